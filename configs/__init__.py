@@ -1,0 +1,1 @@
+"""Configs: which experiment to run, on what, and at which scale."""

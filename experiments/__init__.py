@@ -1,0 +1,1 @@
+"""Experiments: each declares its trials, and turns their records into a report."""

@@ -1,0 +1,36 @@
+"""Scores that can never fall when a risk input rises.
+
+Names are imported on first use, so that scoring with a saved model never loads JAX.
+"""
+
+import importlib
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mono_jax.data.histories import Histories as Histories
+    from mono_jax.errors import InputError as InputError
+    from mono_jax.runs.run import open_run as open_run
+
+_HOMES = {
+    "Histories": "mono_jax.data.histories",
+    "InputError": "mono_jax.errors",
+    "open_run": "mono_jax.runs.run",
+}
+__all__ = sorted(_HOMES)
+
+# A wheel holds `configs` and `experiments` inside this package. A checkout holds them beside it,
+# and must use its own even when another copy is installed.
+_CHECKOUT = Path(__file__).parent.parent
+if (_CHECKOUT / "launch.py").is_file():
+    __path__.append(str(_CHECKOUT))
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,14 @@
+"""The error that a user can fix."""
+
+from collections.abc import Collection, Iterable
+
+
+class InputError(ValueError):
+    """Bad data or a bad setting. The message is one line that names the cause."""
+
+
+def require_known(kind: str, names: Iterable[object], known: Collection[object]) -> None:
+    """Raises an `InputError` that lists the choices if any of `names` is not `known`."""
+    for name in names:
+        if name not in known:
+            raise InputError(f"unknown {kind} {name!r}; choose from {', '.join(map(str, known))}")

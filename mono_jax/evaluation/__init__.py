@@ -1,0 +1,1 @@
+"""Metrics, paired intervals, and the rules that turn them into verdicts."""

@@ -1,0 +1,1 @@
+"""Models behind one interface: fit on splits, then score histories."""

@@ -1,0 +1,1 @@
+"""Results as rows, tables, figures and one self-contained page."""
