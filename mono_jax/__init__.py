@@ -9,12 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from mono_jax.data.histories import Histories as Histories
+    from mono_jax.data.schema import Schema as Schema
     from mono_jax.errors import InputError as InputError
     from mono_jax.runs.run import open_run as open_run
 
 _HOMES = {
     "Histories": "mono_jax.data.histories",
     "InputError": "mono_jax.errors",
+    "Schema": "mono_jax.data.schema",
     "open_run": "mono_jax.runs.run",
 }
 __all__ = sorted(_HOMES)
