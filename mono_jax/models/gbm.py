@@ -1,0 +1,104 @@
+"""LightGBM on a grid of features or on raw lags: the incumbent (appendix F)."""
+
+import functools
+from dataclasses import dataclass
+from pathlib import Path
+
+import lightgbm
+import numpy as np
+
+from mono_jax.data.histories import Histories, Splits
+from mono_jax.models.base import Fitted, Model, Summary
+from mono_jax.models.features import Features, Featuriser
+
+
+@dataclass(frozen=True)
+class Gbm(Model):
+    """Deterministic, single-threaded boosting that stops on validation AUC, as in the paper.
+
+    The trees never see a NaN: with one, LightGBM's `advanced` and `intermediate` methods are not
+    monotone. The featuriser fills gaps first.
+
+    Attributes:
+        constraint: LightGBM's method for monotone constraints, or None for no constraints.
+    """
+
+    features: Features
+    leaves: int = 31
+    learning_rate: float = 0.05
+    min_leaf: int = 20
+    max_rounds: int = 500
+    patience: int = 50
+    constraint: str | None = "advanced"
+
+    def fit(self, splits: Splits, seed: int) -> "FittedGbm":
+        featuriser = self.features.fit(splits.train)
+        train, validation = (
+            lightgbm.Dataset(featuriser.apply(each).static, each.labels, weight=each.weight)
+            for each in (splits.train, splits.validation)
+        )
+        history: dict = {}
+        booster = lightgbm.train(
+            self._settings(featuriser, seed),
+            train,
+            self.max_rounds,
+            [validation],
+            callbacks=[
+                lightgbm.early_stopping(self.patience, verbose=False),
+                lightgbm.record_evaluation(history),
+            ],
+        )
+        aucs, text = history["valid_0"]["auc"], booster.model_to_string()
+        leaves = (line for line in text.splitlines() if line.startswith("num_leaves="))
+        summary = Summary(
+            size=sum(int(line.partition("=")[2]) for line in leaves),
+            features=booster.num_feature(),
+            epochs=len(aucs),
+            validation_loss=1 - float(max(aucs)),
+            at_cap=len(aucs) - booster.best_iteration < self.patience,
+        )
+        return FittedGbm(text, featuriser, summary)
+
+    def load(self, folder: Path, summary: Summary) -> "FittedGbm":
+        text = (folder / "trees.txt").read_text(encoding="utf-8")
+        return FittedGbm(text, Featuriser.load(folder), summary)
+
+    def _settings(self, featuriser: Featuriser, seed: int) -> dict[str, object]:
+        settings = {
+            "objective": "binary",
+            "metric": "auc",
+            "num_leaves": self.leaves,
+            "learning_rate": self.learning_rate,
+            "min_data_in_leaf": self.min_leaf,
+            "seed": seed,
+            "deterministic": True,
+            "force_row_wise": True,
+            "num_threads": 1,
+            "verbosity": -1,
+        }
+        if self.constraint:
+            settings["monotone_constraints"] = np.where(featuriser.free.static, 0, 1).tolist()
+            settings["monotone_constraints_method"] = self.constraint
+        return settings
+
+
+@dataclass(frozen=True, eq=False)
+class FittedGbm(Fitted):
+    """An ensemble, cut at its best round, in LightGBM's text format."""
+
+    text: str
+    featuriser: Featuriser
+    summary: Summary
+
+    @functools.cached_property
+    def booster(self) -> lightgbm.Booster:
+        """The trees, as LightGBM's own object."""
+        return lightgbm.Booster(model_str=self.text)
+
+    def logits(self, histories: Histories) -> np.ndarray:
+        columns = self.featuriser.apply(histories).static
+        return np.asarray(self.booster.predict(columns, raw_score=True, num_threads=1))
+
+    def save(self, folder: Path) -> None:
+        self.featuriser.save(folder)
+        (folder / "trees.txt").write_text(self.text, encoding="utf-8")

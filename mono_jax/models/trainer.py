@@ -1,0 +1,209 @@
+"""The paper's training protocol (appendix F), as one pure step per epoch, vmapped over fits.
+
+Each fit has its own data, parameters, batch order and stopping state, so its result does not
+depend, beyond rounding, on the fits that it is trained with.
+"""
+
+import functools
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+import chex
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jax.flatten_util import ravel_pytree
+from jaxtyping import Array, Float, Int
+
+from mono_jax.errors import InputError
+from mono_jax.models.objectives import Objective
+from mono_jax.nn.network import Encoded, Knots, Network
+
+Params: TypeAlias = Any
+
+REGROUP_SECONDS = 20.0
+"""A smaller group must be compiled anew, which is not worth it any sooner than this."""
+
+
+@dataclass(frozen=True)
+class Training:
+    """Adam with early stopping. The defaults are the paper's.
+
+    Attributes:
+        patience: Stop after this many epochs in which the validation loss has not fallen by
+            `min_improvement`. The weights with the lowest validation loss are kept.
+    """
+
+    learning_rate: float = 1e-3
+    batch_size: int = 256
+    max_epochs: int = 100
+    patience: int = 20
+    min_improvement: float = 1e-4
+    objective: Objective = Objective()
+
+    def __post_init__(self) -> None:
+        for name in ("learning_rate", "batch_size", "max_epochs", "patience"):
+            if not getattr(self, name) > 0:
+                raise InputError(f"{name} must be positive, not {getattr(self, name)}")
+
+
+class Rows(NamedTuple):
+    """One split, encoded."""
+
+    encoded: Encoded
+    labels: Float[Array, " entity"]
+    weights: Float[Array, " entity"]
+
+
+class Problem(NamedTuple):
+    """All that one fit reads."""
+
+    train: Rows
+    validation: Rows
+    knots: Knots
+    seed: Int[Array, ""]
+
+
+class State(NamedTuple):
+    """All that one fit has done. Saving this is enough to resume it."""
+
+    params: Params
+    optimiser: optax.OptState
+    best_params: Params
+    best_loss: Float[Array, ""]
+    loss_to_beat: Float[Array, ""]
+    stale_epochs: Int[Array, ""]
+    epochs: Int[Array, ""]
+    diverged: Array
+
+
+def start(params: Params) -> State:
+    """The state before the first epoch."""
+    zeros = np.zeros(sum(leaf.size for leaf in jax.tree.leaves(params)), np.float32)
+    count, worst = np.int32(0), np.float32(np.inf)
+    optimiser = optax.ScaleByAdamState(count, zeros, zeros)  # type: ignore[arg-type]
+    return State(params, optimiser, params, worst, worst, count, count, np.False_)  # type: ignore[arg-type]
+
+
+def stopped(training: Training, state: State) -> Array:
+    """Whether the fit is over."""
+    out_of_patience = state.stale_epochs >= training.patience
+    return state.diverged | out_of_patience | (state.epochs >= training.max_epochs)
+
+
+def train(
+    network: Network,
+    training: Training,
+    problems: Sequence[Problem],
+    states: Sequence[State],
+    seconds: float = np.inf,
+) -> list[State]:
+    """Trains fits of one shape together until all have stopped.
+
+    It returns sooner when `seconds` have passed, or when half of a long-running group has
+    stopped, so that the caller can save the states and go on with the rest alone.
+    """
+    began = time.monotonic()
+    problem, state = jax.device_put((_stack(problems), _stack(states)))
+    seeds, size = [int(each.seed) for each in problems], len(problems[0].train.labels)
+    epochs = np.array([each.epochs for each in states])
+    while True:
+        draws = list(zip(seeds, epochs.tolist(), strict=True))
+        orders = {draw: _shuffle(*draw, size) for draw in set(draws)}
+        order = np.stack([orders[draw] for draw in draws])
+        state, over = _group_epoch(network, training, state, problem, order)
+        over, epochs, elapsed = np.asarray(over), epochs + 1, time.monotonic() - began
+        if over.all() or elapsed > seconds or (over.mean() >= 0.5 and elapsed > REGROUP_SECONDS):
+            return _unstack(jax.device_get(state), len(states))
+
+
+def epoch(
+    network: Network, training: Training, state: State, problem: Problem, order: Int[Array, " row"]
+) -> tuple[State, Array]:
+    """One pass over the rows in `order`, then validation. Returns whether the fit is over, too."""
+    chex.assert_equal_shape([order, problem.train.labels])
+    key = jax.random.fold_in(jax.random.key(problem.seed), state.epochs)
+    # One vector, because Adam on many tiny arrays costs more than the model does.
+    flat, unravel = ravel_pytree(state.params)
+
+    def loss(flat: Array, batch: Rows, key: Array) -> Array:
+        def score(rows: Encoded) -> Array:
+            return _logits(network, unravel(flat), rows, problem.knots, {"dropout": key})
+
+        logits, objective = score(batch.encoded), training.objective
+        losses = objective.loss(logits, batch.labels)
+        losses += objective.penalty(score, batch.encoded, logits, key)
+        return (batch.weights * losses).sum() / jnp.maximum(batch.weights.sum(), 1e-12)
+
+    def step(carry: tuple[Array, Any], rows: Array) -> tuple[tuple[Array, Any], None]:
+        flat, optimiser = carry
+        gradient = jax.grad(loss)(
+            flat, _take(problem.train, rows), jax.random.fold_in(key, optimiser.count)
+        )
+        direction, optimiser = optax.scale_by_adam().update(gradient, optimiser)
+        return (flat - training.learning_rate * direction, optimiser), None
+
+    batches = _batches(order, training.batch_size)
+    (flat, optimiser), _ = jax.lax.scan(step, (flat, state.optimiser), batches)
+    trained = state._replace(params=unravel(flat), optimiser=optimiser)
+    judged = _judge(training, trained, _validate(network, training, trained.params, problem))
+    state = optax.tree.where(stopped(training, state), state, judged)
+    return state, stopped(training, state)
+
+
+@functools.partial(jax.jit, static_argnums=(0, 1))
+def _group_epoch(network: Network, training: Training, *stacked: Any) -> tuple[State, Array]:
+    return jax.vmap(functools.partial(epoch, network, training))(*stacked)
+
+
+def _validate(network: Network, training: Training, params: Params, problem: Problem) -> Array:
+    def total(rows: Array) -> Array:
+        batch = _take(problem.validation, rows)
+        logits = _logits(network, params, batch.encoded, problem.knots, {})
+        return (batch.weights * training.objective.loss(logits, batch.labels)).sum()
+
+    weights = problem.validation.weights
+    return jax.lax.map(total, _batches(jnp.arange(len(weights)), 512)).sum() / weights.sum()
+
+
+def _judge(training: Training, state: State, loss: Array) -> State:
+    improved = loss < state.loss_to_beat
+    return state._replace(
+        best_params=optax.tree.where(loss < state.best_loss, state.params, state.best_params),
+        best_loss=jnp.fmin(loss, state.best_loss),
+        loss_to_beat=jnp.where(improved, loss - training.min_improvement, state.loss_to_beat),
+        stale_epochs=jnp.where(improved, 0, state.stale_epochs + 1),
+        epochs=state.epochs + 1,
+        diverged=~jnp.isfinite(loss),
+    )
+
+
+def _logits(network: Network, params: Params, rows: Encoded, knots: Knots, rngs: dict) -> Any:
+    return network.apply({"params": params}, rows, knots, rngs=rngs, method="decode")
+
+
+def _batches(rows: Int[Array, " row"], size: int) -> Int[Array, "batch row"]:
+    """Equal batches. The last is padded with −1, to which `_take` gives no weight."""
+    size = min(size, len(rows))
+    return jnp.pad(rows, (0, -len(rows) % size), constant_values=-1).reshape(-1, size)
+
+
+def _take(split: Rows, rows: Int[Array, " row"]) -> Rows:
+    batch = jax.tree.map(lambda x: jnp.take(x, rows, axis=0, mode="clip"), split)
+    return batch._replace(weights=batch.weights * (rows >= 0))
+
+
+def _shuffle(seed: int, epoch: int, size: int) -> np.ndarray:
+    """On the host, because JAX shuffles by sorting, which on a CPU can outlast the epoch."""
+    return np.random.default_rng([seed, epoch, size]).permutation(size).astype(np.int32)
+
+
+def _stack(trees: Sequence[Any]) -> Any:
+    return jax.tree.map(lambda *leaves: np.stack(leaves), *trees)
+
+
+def _unstack(tree: Any, size: int) -> list[Any]:
+    return [jax.tree.map(lambda x, at=index: x[at], tree) for index in range(size)]

@@ -1,0 +1,72 @@
+"""Feed-forward layers that are non-decreasing in every input, for any parameters (section 3.2)."""
+
+import math
+from collections.abc import Callable
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
+    "tanh": jnp.tanh,
+    "sigmoid": jax.nn.sigmoid,
+    "softplus": jax.nn.softplus,
+    "relu": jax.nn.relu,
+}
+
+
+def near(weight: float, spread: float = 0.5) -> nn.initializers.Initializer:
+    """Initialises Θ so that softplus(Θ) scatters around `weight`."""
+    centre = math.log(math.expm1(weight))
+    return _uniform(centre - spread, centre + spread)
+
+
+def _uniform(low: float, high: float) -> nn.initializers.Initializer:
+    def initialise(key: Array, shape: tuple[int, ...], dtype: type = jnp.float32) -> Array:
+        # Every new shape of a draw is compiled anew, so small draws all share one.
+        size = math.prod(shape)
+        draws = jax.random.uniform(key, (max(size, 1024),), dtype, low, high)
+        return draws[:size].reshape(shape)
+
+    return initialise  # type: ignore[return-value]
+
+
+class MonotoneDense(nn.Module):
+    """h ↦ softplus(Θ)·h + b, with rows on the last axis so that narrow layers vectorise."""
+
+    features: int
+
+    @nn.compact
+    def __call__(self, h: Float[Array, "input row"]) -> Float[Array, "feature row"]:
+        fan_in = len(h)
+        theta = self.param("theta", near(1 / fan_in), (self.features, fan_in))
+        bias = self.param("bias", _uniform(-(fan_in**-0.5), fan_in**-0.5), (self.features, 1))
+        weights = jax.nn.softplus(theta)
+        # An outer product fuses with its neighbours; a matrix product does not.
+        return (weights * h if fan_in == 1 else weights @ h) + bias
+
+
+class MonotoneMLP(nn.Module):
+    """Non-negative weights and non-decreasing activations, ending in one linear output.
+
+    With a convex activation the network is convex, whatever its size. tanh is not.
+
+    Attributes:
+        hidden: The widths of the hidden layers. With none, this is a monotone linear map.
+        activation: A key of `ACTIVATIONS`.
+        dropout: The share of hidden units dropped when a "dropout" key is supplied. All rows and
+            steps share one mask, so each draw is itself a monotone network (corollary 1).
+    """
+
+    hidden: tuple[int, ...] = (16, 8)
+    activation: str = "tanh"
+    dropout: float = 0.0
+
+    @nn.compact
+    def __call__(self, x: Float[Array, "*rows input"]) -> Float[Array, "*rows 1"]:
+        h = x.reshape(-1, x.shape[-1]).T
+        dropout = nn.Dropout(self.dropout, (1,), deterministic=not self.has_rng("dropout"))
+        for width in self.hidden:
+            h = dropout(ACTIVATIONS[self.activation](MonotoneDense(width)(h)))
+        return MonotoneDense(1)(h).reshape(*x.shape[:-1], 1)
