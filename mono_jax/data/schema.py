@@ -111,7 +111,7 @@ class Schema:
         return cls(**data)
 
     def to_json(self) -> dict[str, Any]:
-        """Plain dictionaries, lists, numbers and text. The order of `series` and `static` counts."""
+        """Plain dictionaries, lists, numbers and text. The order of the inputs counts."""
         return {name: _plain(getattr(self, name)) for name in _CONVERTERS}
 
     def replace(self, **changes: Any) -> Self:

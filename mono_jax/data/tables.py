@@ -18,12 +18,12 @@ from mono_jax.tables.axis import lags, reduce_steps, usual_step
 from mono_jax.tables.dates import Dates, holds_dates
 from mono_jax.tables.entities import Constant
 from mono_jax.tables.inputs import find_levels
-from mono_jax.tables.numbers import Numbers
+from mono_jax.tables.numbers import Numbers, looks_numeric
 from mono_jax.tables.scan import Keys, Labels, Scan, Visits
-from mono_jax.tables.source import Table, as_table, listed
+from mono_jax.tables.source import as_table, listed
 
 MAX_CELLS = 500_000_000
-MAX_SPAN = 100 * MAX_STEPS
+MAX_PAUSE = 50_000
 BATCH_CELLS = 4_000_000
 
 _log = logging.getLogger(__name__)
@@ -40,11 +40,13 @@ def resolve(schema: Schema, frame: Any) -> Schema:
         Scan(table, schema, labels=True, training=True).labels()
         longest = max(map(len, schema.steps.values()), default=1)
         return schema.replace(horizon=schema.horizon or longest)
-    dated = holds_dates(next(table.chunks([schema.time]))[schema.time])
+    times = next(table.chunks([schema.time]))[schema.time]
+    dated = holds_dates(times)
     step = schema.step or ("1 day" if dated else 1)
-    if dated and not isinstance(step, str) and not _is_numeric(table, schema.time):
-        raise InputError(
-            f"{schema.time!r} holds dates, so step needs a unit, such as '{step} days'"
+    if dated and not isinstance(step, str):
+        first = times.head(1)
+        first.refuse(
+            ~looks_numeric(first.text()), f"is a date, so step needs a unit: '{step} days'"
         )
     scan = Scan(table, schema.replace(step=step), labels=True, training=True)
     scan.labels()
@@ -119,6 +121,7 @@ class Reading:
         unseen: For each input, how often each level that the schema lacks was read as a gap.
         later: The rows so far that were left out for lying after `as_of`.
         older: The rows so far that were left out for lying before the horizon.
+        blank: The entities so far that had no other row, and so have a history of gaps.
     """
 
     def __init__(self, frame: Any, schema: Schema, labels: bool = False) -> None:
@@ -129,14 +132,14 @@ class Reading:
         self._scan = Scan(as_table(frame), schema, labels)
         self._labels = self._scan.labels()
         self.unseen = dict(self._scan.inputs.unseen)
-        self.later = self.older = 0
+        self.later = self.older = self.blank = 0
 
     def __len__(self) -> int:
         """The number of entities."""
         return self._scan.keys.count
 
     def __iter__(self) -> Iterator[Histories]:
-        self.later = self.older = 0
+        self.later = self.older = self.blank = 0
         rows = self._scan.spool.sizes(len(self))
         cells = np.maximum(rows * (len(self.schema.series_columns) + 2), self.cells_each)
         starts = np.flatnonzero(np.diff(np.cumsum(cells) // BATCH_CELLS, prepend=-1)).tolist()
@@ -166,6 +169,7 @@ class Reading:
         ]
         left_out = {"after as_of": self.later, "before the horizon": self.older}
         notes += [f"{n:,} rows lie {where} and are not used" for where, n in left_out.items() if n]
+        notes += [f"{self.blank:,} ids have no row within the horizon"] * (self.blank > 0)
         return [f"{self._scan.table.name}: {note}" for note in notes]
 
     def _fill_wide(self, values: np.ndarray, start: int, stop: int) -> None:
@@ -180,14 +184,16 @@ class Reading:
         schema, visits = self.schema, self._scan.visits(start, stop)
         assert schema.step is not None
         lag = lags(visits.time, visits.as_of, schema.step)
-        _refuse_span(self._scan, visits, lag, MAX_SPAN, "is that time right?")
         later = visits.time > visits.as_of
+        pauses = -np.diff(lag, prepend=0) * ((np.diff(visits.entity, prepend=-1) == 0) & ~later)
+        _refuse_stray(self._scan, visits, pauses, MAX_PAUSE, "correct the stray time")
         used = ~later & (lag < self._horizon)
         self.later += int(later.sum())
         self.older += int((~later & ~used).sum())
+        self.blank += len(values) - int(np.count_nonzero(np.diff(visits.entity[used], prepend=-1)))
         rows = slice(None) if used.all() else used
         cells = (visits.entity[rows] - start + 1) * self._horizon - 1 - lag[rows].astype(np.int64)
-        flat = values.reshape(len(values) * self._horizon, -1 if values.size else 0)
+        flat = values.reshape(len(values) * self._horizon, values.shape[2])
         if np.all(cells[1:] > cells[:-1]):
             flat[cells] = visits.values[:, rows].T
             return
@@ -197,11 +203,6 @@ class Reading:
             flat[filled, k] = reduced
 
 
-def _is_numeric(table: Table, column: str) -> bool:
-    text = next(table.chunks([column]))[column].text()
-    return text.cast(float, strict=False).null_count() == text.null_count()
-
-
 def _horizon(scan: Scan, visits: Visits, step: float | str) -> int:
     """The length of the longest history, unless that is so long as to suggest a stray time."""
     lag = lags(visits.time, visits.as_of, step)
@@ -209,17 +210,16 @@ def _horizon(scan: Scan, visits: Visits, step: float | str) -> int:
     if len(spans) == 0:
         raise InputError(f"{scan.table.name}: every row lies after as_of")
     limit = min(MAX_STEPS, max(100, 10 * int(np.quantile(spans, 0.99, method="lower") + 1)))
-    _refuse_span(scan, visits, lag, limit, f"correct a stray time, or set horizon or step ({step})")
+    advice = f"correct a stray time, set horizon, or lengthen step (now {step})"
+    _refuse_stray(scan, visits, lag, limit, advice)
     return int(spans.max()) + 1
 
 
-def _refuse_span(scan: Scan, visits: Visits, lag: np.ndarray, limit: int, advice: str) -> None:
-    if lag.max() < limit:
+def _refuse_stray(scan: Scan, visits: Visits, steps: np.ndarray, limit: int, advice: str) -> None:
+    """Names the most outlying row of the entity whose count of `steps` reaches `limit`."""
+    if steps.max() < limit:
         return
-    own = np.flatnonzero(visits.entity == visits.entity[lag.argmax()])
-    stray = own[np.abs(visits.time[own] - np.median(visits.time[own])).argmax()]
-    raise scan.table.error(
-        str(scan.schema.time),
-        int(visits.row[stray]),
-        f"this id's history spans {lag.max() + 1:,.0f} steps, past the limit of {limit:,}; {advice}",
-    )
+    own = np.flatnonzero(visits.entity == visits.entity[steps.argmax()])
+    stray = own[np.abs(visits.time[own] - np.median(visits.time)).argmax()]
+    problem = f"this id's times lie {steps.max():,.0f} steps apart, and the limit is {limit:,}"
+    raise scan.table.error(str(scan.schema.time), int(visits.row[stray]), f"{problem}; {advice}")

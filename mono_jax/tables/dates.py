@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from jaxtyping import Float
 
-from mono_jax.tables.numbers import looks_numeric
+from mono_jax.tables.numbers import is_gap, looks_numeric
 from mono_jax.tables.source import Cells, Table
 
 ORDERS = ("dmy", "mdy", "ymd")
@@ -46,12 +46,12 @@ def holds_dates(cells: Cells) -> bool:
     """
     if cells.values.dtype in (pl.Date, pl.Datetime):
         return True
-    text = cells.text().drop_nulls().unique(maintain_order=True).head(10_000)
+    text = cells.distinct()[0].head(10_000).text().drop_nulls()
     dated = _readings(text, utc=False).select(pl.any_horizontal(pl.all().is_not_null())).to_series()
     numeric = looks_numeric(text)
     if numeric.all():
         return bool((dated & text.str.contains(r"^[0-9]{6}")).all()) and len(text) > 0
-    return bool((dated & ~numeric).sum() >= numeric.sum())
+    return bool(dated.sum() > len(text) / 2)
 
 
 class Dates:
@@ -75,23 +75,22 @@ class Dates:
             values = values.dt.replace_time_zone(None)
         if values.dtype in (pl.Date, pl.Datetime):
             return values.dt.epoch("us").to_numpy() / 1e6
+        cells, places = cells.distinct()
         text = cells.text()
-        distinct = text.drop_nulls().unique()
-        readings = _readings(distinct, self.utc)
+        readings = _readings(text, self.utc)
         fewest = min(readings[order].null_count() for order in self.orders)
         self.orders = [order for order in self.orders if readings[order].null_count() == fewest]
-        seconds = readings[self.orders[0]]
+        first, *others = self.orders
         cells.refuse(
-            text.is_in(distinct.filter(seconds.is_null()).implode()),
-            "is not a date" + (f" in the order {self.orders[0]}" if len(self.orders) == 1 else ""),
+            readings[first].is_null() & ~is_gap(text),
+            "is not a date" + ("" if others else f" in the order {first}"),
         )
-        for order in self.orders[1:]:
+        for order in others:
             cells.refuse(
-                text.is_in(distinct.filter(readings[order].ne_missing(seconds)).implode()),
-                f"can be read in two ways; set dates to {self.orders[0]!r} or {order!r}",
+                readings[order].ne_missing(readings[first]),
+                f"can be read in two ways; set dates to {first!r} or {order!r}",
             )
-        moments = text.replace_strict(distinct, seconds, default=None, return_dtype=pl.Float64)
-        return moments.to_numpy()
+        return readings[first].to_numpy()[places]
 
 
 def _readings(text: pl.Series, utc: bool) -> pl.DataFrame:
@@ -102,7 +101,10 @@ def _readings(text: pl.Series, utc: bool) -> pl.DataFrame:
     parts = text.str.to_lowercase().str.extract_groups(_STAMP).struct.unnest()
     days = parts.select(pl.col("date").drop_nulls().unique())
     days = days.with_columns(tidy=_tidy(pl.col("date")))
-    days = days.with_columns(**{o: _midnight(_PLAIN | _ORDERED[o]) for o in ORDERS})
+    days = days.with_columns(plain=_midnight(_PLAIN))
+    days = days.with_columns(
+        **{o: _midnight(_ORDERED[o]).fill_null(pl.col("plain")) for o in ORDERS}
+    )
     parts = parts.join(days, on="date", how="left", maintain_order="left")
     return parts.select(pl.col(ORDERS) + _since_midnight(utc))
 

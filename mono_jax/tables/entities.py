@@ -26,6 +26,7 @@ class Numbering:
 
     def add(self, cells: Cells) -> Int[np.ndarray, " row"]:
         """Each cell's number, or −1 for an empty cell."""
+        cells, places = cells.distinct()
         text = cells.text()
         codes = (text.cast(self._keeper.dtype).to_physical() + 1).fill_null(0)
         slots = codes.to_numpy()
@@ -36,7 +37,7 @@ class Numbering:
         self.count += len(new)
         self._values.append((text if cells.is_text else cells.values).gather(new))
         self._rows.append(cells.rows.gather(new))
-        return self._numbers[slots]
+        return self._numbers[slots][places]
 
     @property
     def values(self) -> pl.Series:

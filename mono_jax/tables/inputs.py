@@ -11,7 +11,7 @@ from jaxtyping import Float
 
 from mono_jax.data.schema import Schema
 from mono_jax.errors import InputError
-from mono_jax.tables.numbers import GAPS, Numbers, looks_numeric
+from mono_jax.tables.numbers import GAPS, Numbers, is_gap, looks_numeric
 from mono_jax.tables.source import Cells, Table, fold, listed
 
 MAX_LEVELS = 1_000
@@ -57,10 +57,8 @@ class Inputs:
             return self._positions(name, cells, levels)
         problem = "is not 0 or 1; if the outcome has two other values, declare them in levels"
         if cells.is_text:
-            text = cells.text()
-            distinct = text.drop_nulls().unique()
-            words = distinct.filter(~looks_numeric(distinct) & ~_is_gap(distinct))
-            cells.refuse(text.is_in(words.implode()), problem)
+            distinct, _ = cells.distinct()
+            distinct.refuse(~looks_numeric(distinct.text()) & ~is_gap(distinct.text()), problem)
         values = self.numbers.read(cells)
         cells.refuse((values != 0) & (values != 1) & ~np.isnan(values), problem)
         return values
@@ -68,7 +66,7 @@ class Inputs:
     def _positions(self, name: str, cells: Cells, levels: Sequence[str]) -> Values:
         found = _find(cells, levels)
         unknown = cells.where(pl.Series(np.isnan(found)))
-        unknown = unknown.where(~_is_gap(unknown.text()))
+        unknown = unknown.where(~is_gap(unknown.text()))
         if self.training or name == self.schema.outcome:
             unknown.refuse(unknown.values.is_not_null(), f"is not one of {listed(levels)}")
         elif len(unknown.values):
@@ -94,7 +92,7 @@ def find_levels(table: Table, schema: Schema) -> dict[str, list[str]]:
 def _levels(table: Table, schema: Schema, name: str, counts: pl.DataFrame) -> list[str]:
     codes = [str(code) for code in (*schema.missing.get(name, ()), *schema.free.get(name, ()))]
     text = counts["text"]
-    filled, numeric = ~_is_gap(text) & ~text.is_in(codes), looks_numeric(text)
+    filled, numeric = ~is_gap(text) & ~text.is_in(codes), looks_numeric(text)
     if counts["count"].filter(filled & numeric).sum() >= counts["count"].filter(filled).sum() / 2:
         return []
     if text.n_unique() > MAX_LEVELS:
@@ -102,8 +100,7 @@ def _levels(table: Table, schema: Schema, name: str, counts: pl.DataFrame) -> li
             f"{table.name}, column {name!r}: {text.n_unique():,} levels are more than the limit "
             f"of {MAX_LEVELS:,}; group them or leave the column out"
         )
-    # "NA" and "None" are often a region and a product, so here they are levels and not gaps.
-    dropped = {*map(_key, codes), *GAPS} - ({"na", "none"} - set(map(_key, codes)))
+    dropped = {*map(_key, codes), *(set(GAPS) - {"na"})}  # "NA" is often a place
     commonest_last = counts.group_by("text").sum().sort("count", "text")["text"]
     spellings = {_key(level): level for level in commonest_last}
     return [spellings[key] for key in sorted(spellings.keys() - dropped)]
@@ -114,16 +111,11 @@ def _find(cells: Cells, levels: Sequence[str]) -> Values:
     keys = Counter(map(_key, levels))
     loose = {_key(level): k for k, level in enumerate(levels) if keys[_key(level)] == 1}
     exact = {level: k for k, level in enumerate(levels)}
-    text = cells.text()
-    distinct = text.drop_nulls().unique()
-    places = pl.Series([exact.get(t, loose.get(_key(t))) for t in distinct], dtype=pl.Float64)
-    return text.replace_strict(distinct, places, default=None, return_dtype=pl.Float64).to_numpy()
+    distinct, places = cells.distinct()
+    found = [t and exact.get(t, loose.get(_key(t))) for t in distinct.text()]
+    return np.array(found, dtype=np.float64)[places]
 
 
 def _key(level: str) -> str:
     """A frame turns the level 2 into 2.0 when its column has a gap."""
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", fold(level))
-
-
-def _is_gap(text: pl.Series) -> pl.Series:
-    return text.str.to_lowercase().is_in(GAPS).fill_null(True)

@@ -1,6 +1,6 @@
 """Cells to numbers."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
@@ -8,7 +8,7 @@ from jaxtyping import Float
 
 from mono_jax.tables.source import Cells, Table
 
-GAPS = ("na", "n/a", "#n/a", "<na>", "nan", "null", "none")
+GAPS = ("na", "n/a", "#n/a", "<na>", "nan", "null")
 TRUTHS = {"false": 0.0, "true": 1.0, "no": 0.0, "yes": 1.0}
 _OTHER = {".": ",", ",": "."}
 
@@ -26,6 +26,11 @@ def looks_numeric(text: pl.Series) -> pl.Series:
     return either | text.str.to_lowercase().is_in(list(TRUTHS))
 
 
+def is_gap(text: pl.Series) -> pl.Series:
+    """Whether each cell is empty, or holds a word that software writes for an empty cell."""
+    return text.str.to_lowercase().is_in(GAPS).fill_null(True)
+
+
 class Numbers:
     """Reads the numbers of one table, which has one decimal mark.
 
@@ -36,27 +41,21 @@ class Numbers:
     def __init__(self, table: Table) -> None:
         self.mark = table.decimal
 
-    def settle(self, columns: Iterable[Cells]) -> None:
-        """Looks for the decimal mark in a chunk's columns of numbers."""
+    def settle(self, columns: Sequence[Cells]) -> None:
+        """Looks for the decimal mark in a chunk's columns of numbers, and first at their top."""
         if self.mark is not None:
             return
-        votes, doubtful = {".": 0, ",": 0}, []
-        for cells in columns:
-            if cells.is_text:
-                marked = cells.where(cells.values.cast(pl.String).str.contains("[.,]"))
-                point, comma = (marked.text().str.contains(_pattern(mark)) for mark in ".,")
-                votes["."] += int((point & ~comma).sum())
-                votes[","] += int((comma & ~point).sum())
-                doubtful.append(marked.where(point & comma))
-        if any(votes.values()):
-            self.mark = max(votes, key=votes.__getitem__)
+        texts = [cells for cells in columns if cells.is_text]
+        self.mark = _vote([cells.head(1000) for cells in texts]) or _vote(texts)
+        if self.mark is not None:
             return
-        for cells in doubtful:
-            cells.refuse(
-                cells.text().str.contains("[.,]" if cells.table.points_group else ","),
+        for cells in map(_marked, texts):
+            doubtful = cells.where(cells.text().str.contains(_pattern(".")))
+            doubtful.refuse(
+                doubtful.text().str.contains("[.,]" if cells.table.points_group else ","),
                 "may have a decimal mark or a thousands separator; set decimal to '.' or ','",
             )
-            self.mark = "." if len(cells.values) else self.mark
+            self.mark = "." if len(doubtful.values) else self.mark
 
     def read(self, cells: Cells) -> Float[np.ndarray, " row"]:
         """The cells' values, with NaN at the gaps."""
@@ -80,21 +79,33 @@ class Numbers:
         return self._spelled(cells)
 
     def _spelled(self, cells: Cells) -> pl.Series:
-        mark, text = self.mark or ".", cells.text()
-        distinct = text.drop_nulls().unique()
-        words = distinct.str.to_lowercase()
-        bare = distinct.str.replace_all(rf"[{_OTHER[mark]}\s'’]", "")
+        mark, (cells, places) = self.mark or ".", cells.distinct()
+        text = cells.text()
+        words = text.str.to_lowercase()
+        bare = text.str.replace_all(rf"[{_OTHER[mark]}\s'’]", "")
         numbers = bare.str.replace_many({",": ".", "−": "-"}).cast(pl.Float64, strict=False)
-        numbers = numbers.set(~distinct.str.contains(_pattern(mark)), None)
+        numbers = numbers.set(~text.str.contains(_pattern(mark)), None)
         if numbers.drop_nulls().is_in([0.0, 1.0]).all():  # "yes" among amounts is no number
             numbers = numbers.fill_null(words.replace_strict(TRUTHS, default=None))
-        bad = text.is_in(distinct.filter(numbers.is_null() & ~words.is_in(GAPS)).implode())
+        bad = numbers.is_null() & ~is_gap(text)
         if bad.any():
-            other = text.filter(bad).head(1).str.contains(_pattern(_OTHER[mark])).item()
+            other = text.filter(bad).str.contains(_pattern(_OTHER[mark]))[0]
             cells.refuse(
                 bad,
                 f"is not a number with {mark!r}, the decimal mark of this table"
                 if other
                 else "is not a number; correct it, or declare it in missing, free or levels",
             )
-        return text.replace_strict(distinct, numbers, default=None, return_dtype=pl.Float64)
+        return numbers.gather(places)
+
+
+def _marked(cells: Cells) -> Cells:
+    return cells.where(cells.values.cast(pl.String).str.contains("[.,]"))
+
+
+def _vote(columns: Sequence[Cells]) -> str | None:
+    """The mark that alone explains the more cells, if either explains any alone."""
+    text = pl.concat([pl.Series(dtype=pl.String), *(_marked(cells).text() for cells in columns)])
+    point, comma = (text.str.contains(_pattern(mark)) for mark in ".,")
+    votes = {".": (point & ~comma).sum(), ",": (comma & ~point).sum()}
+    return max(votes, key=votes.__getitem__) if any(votes.values()) else None

@@ -158,7 +158,7 @@ class Scan:
 
     def _add(self, chunk: Chunk) -> None:
         schema, entities = self.schema, self.keys.add(chunk)
-        self._numbers.settle(chunk[column] for column in self._numeric_columns())
+        self._numbers.settle([chunk[column] for column in self._numeric_columns()])
         if schema.time is None:
             steps = self._read(chunk, schema.series)
             self.spool.add(entities, [values for series in steps for values, _ in series])

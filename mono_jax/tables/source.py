@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 import polars as pl
-from jaxtyping import Bool
+from jaxtyping import Bool, Int
 
 from mono_jax.errors import InputError
 
@@ -106,6 +106,20 @@ class Cells:
         """The cells at which `keep` is true."""
         return replace(self, values=self.values.filter(keep), rows=self.rows.filter(keep))
 
+    def head(self, count: int) -> Self:
+        """The first cells."""
+        return replace(self, values=self.values.head(count), rows=self.rows.head(count))
+
+    def distinct(self) -> tuple[Self, Int[np.ndarray, " row"]]:
+        """The first cell with each content, in order, and each cell's place among those."""
+        text = self.values if self.values.dtype == pl.String else self.text()
+        codes = (text.cast(pl.Categorical(pl.Categories.random())).to_physical() + 1).fill_null(0)
+        slots, first = codes.to_numpy(), codes.arg_unique()
+        places = np.empty(slots.max(initial=0) + 1, dtype=np.int64)
+        places[slots[first.to_numpy()]] = np.arange(len(first))
+        distinct = replace(self, values=self.values.gather(first), rows=self.rows.gather(first))
+        return distinct, places[slots]
+
     def error(self, index: int, problem: str) -> InputError:
         """The error for the cell at `index`."""
         return self.table.error(self.column, self.rows[index], problem)
@@ -130,9 +144,8 @@ def as_table(frame: Any) -> Table:
         columns = [*frame.items(), *((n, frame.index.get_level_values(n)) for n in named)]
         body = pl.LazyFrame({str(k): _from_pandas(c) for k, (_, c) in enumerate(columns)})
         return Table("the frame", tuple(str(n) for n, _ in columns), body.with_row_index(ROW))
-    raise InputError(
-        f"expected a pandas or Polars frame, or the result of read_table, not {type(frame).__name__}"
-    )
+    kind = type(frame).__name__
+    raise InputError(f"expected a pandas or Polars frame, or the result of read_table, not {kind}")
 
 
 def from_polars(name: str, frame: pl.LazyFrame, first_row: int) -> Table:
@@ -140,6 +153,14 @@ def from_polars(name: str, frame: pl.LazyFrame, first_row: int) -> Table:
     header = tuple(frame.collect_schema())
     body = frame.select(pl.nth(k).alias(str(k)) for k in range(len(header)))
     return Table(name, header, body.with_row_index(ROW, offset=first_row))
+
+
+def as_text(value: object, mark: str = ".") -> str:
+    """A typed value from a column of mixed types, as text that reads back as the same value."""
+    if not isinstance(value, float):
+        return str(value)
+    text = str(float(value)).removesuffix(".0").replace(".", mark)
+    return text + "0" * (text[-4:-3] == mark and text[-3:].isdigit())  # 1.234 could be thousands
 
 
 def fold(text: str) -> str:
@@ -178,6 +199,6 @@ def _from_pandas(column: Any) -> pl.Series:
         codes, distinct = column.astype(str).factorize()
     values = distinct.tolist()
     kinds = {type(value) for value in values}
-    if len(kinds) > 1 or not kinds <= {bool, int, float} or 2**63 <= max(values, default=0):
-        values = [str(value) for value in values]
+    if len(kinds) > 1 or not kinds <= {bool, int, float} or max(values, default=0) >= 2**63:
+        values = [as_text(value) for value in values]
     return pl.Series([*values, None]).gather(codes)

@@ -1,0 +1,78 @@
+"""CSV files, with any of the usual separators."""
+
+import csv
+import io
+from pathlib import Path
+
+import polars as pl
+
+from mono_jax.data.schema import Schema
+from mono_jax.errors import InputError
+from mono_jax.tables.header import HEAD_ROWS, Header, find_header
+from mono_jax.tables.source import ROW, Table
+
+SEPARATORS = ",;\t|"
+
+
+def open_delimited(file: Path, schema: Schema | None) -> Table:
+    """The separator is the one that gives the best header. Every cell is read as text."""
+    lines = pl.scan_lines(file, glob=False)
+    head = "\n".join(lines.head(HEAD_ROWS).collect().to_series()).removeprefix("\ufeff")
+    if "\0" in head:
+        raise InputError(f"{file} is not UTF-8 text; save it as CSV UTF-8")
+    if "\r" in head and "\n" not in head:
+        raise InputError(f"{file} ends its lines with CR alone; save it as CSV UTF-8")
+    if not head.strip():
+        raise InputError(f"{file} is empty")
+    headers = {
+        separator: find_header(list(csv.reader(io.StringIO(head), delimiter=separator)), schema)
+        for separator in SEPARATORS
+    }
+    separator = max(headers, key=lambda s: (headers[s].held, headers[s].filled))
+    header = headers[separator]
+    if schema is None or header.held:  # otherwise the missing column is the thing to report
+        _check_widths(file, lines, separator, header)
+    body = pl.scan_csv(
+        file,
+        has_header=False,
+        separator=separator,
+        skip_rows=header.above + 1,
+        schema={str(k): pl.String for k in range(len(header.names))},
+        missing_columns="insert",
+        extra_columns="ignore",
+        truncate_ragged_lines=True,
+        raise_if_empty=False,
+        glob=False,
+    ).with_row_index(ROW, offset=header.above + 2)
+    return Table(str(file), header.names, body, header.keys(schema), points_group=separator != ",")
+
+
+def _check_widths(file: Path, lines: pl.LazyFrame, separator: str, header: Header) -> None:
+    """Refuses a row with too few or too many cells: its values may be in the wrong columns.
+
+    Polars pads a short row and names no row when one is long. So the separators outside quotes are
+    counted here, on each line and then over the lines that a quoted cell joins into a row.
+    """
+    line, odd, ends_open = pl.col("line"), pl.col("odd"), pl.col("ends_open")
+    width, header_row = len(header.names), header.above + 1
+    starts_open = ends_open ^ odd
+    bare = pl.when(starts_open).then('"' + line).otherwise(line).str.replace_all('"[^"]*"?', "")
+    wrong = (
+        lines.with_columns(odd=line.str.count_matches('"', literal=True) % 2 == 1)
+        .with_columns(ends_open=odd.cum_sum() % 2 == 1)
+        .with_columns(row=(~starts_open).cum_sum())
+        .with_columns(cuts=bare.str.count_matches(separator, literal=True))
+        .filter(odd | ends_open | (pl.col("cuts") != width - 1))
+        .group_by("row")
+        .agg(
+            cells=pl.col("cuts").sum() + 1,
+            unclosed=odd.sum() % 2 == 1,
+            filled=line.str.contains(rf"[^\s{separator}]").any(),
+        )
+        .filter(
+            "filled", pl.col("unclosed") | (pl.col("cells") != width) & (pl.col("row") > header_row)
+        )
+    )
+    for row, cells, unclosed, _ in wrong.bottom_k(1, by="row").collect(engine="streaming").rows():
+        counts = f"the header in row {header_row} has {width} cells, and this row {cells}"
+        raise InputError(f"{file}, row {row}: {'a quote is never closed' if unclosed else counts}")
