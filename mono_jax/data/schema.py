@@ -194,7 +194,7 @@ class Schema:
         for name in inputs:
             codes = (*self.missing.get(name, ()), *self.free.get(name, ()))
             _once(f"the codes and levels of {name!r}", (*codes, *self.levels.get(name, ())))
-        if self.outcome in self.levels and len(set(self.levels[self.outcome])) != 2:
+        if self.outcome and len(set(self.levels.get(self.outcome, ("0", "1")))) != 2:
             raise InputError(f"the outcome {self.outcome!r} takes two levels, the event last")
 
 

@@ -54,6 +54,10 @@ def resolve(schema: Schema, frame: Any) -> Schema:
     if schema.step is None:
         used = (np.diff(visits.entity) == 0) & (visits.time <= visits.as_of)[1:]
         step = usual_step(np.diff(visits.time)[used], dated)
+        if not isinstance(step, str) and step >= 28 and _are_serial_dates(visits.time):
+            raise times.error(
+                0, "these look like a spreadsheet's day numbers; format them as dates, or set step"
+            )
     return schema.replace(step=step, horizon=schema.horizon or _horizon(scan, visits, step))
 
 
@@ -201,6 +205,11 @@ class Reading:
         for k, (series, reducer) in enumerate(itertools.zip_longest(visits.values, reducers)):
             filled, reduced = reduce_steps(cells, series[rows], reducer or "max")
             flat[filled, k] = reduced
+
+
+def _are_serial_dates(times: np.ndarray) -> bool:
+    """Whether all lie from 1970 to 2100 as a spreadsheet counts days. Months in days are uneven."""
+    return bool(np.all((times >= 25_569) & (times <= 73_051) & (times % 1 == 0)))
 
 
 def _horizon(scan: Scan, visits: Visits, step: float | str) -> int:

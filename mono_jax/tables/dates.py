@@ -120,7 +120,7 @@ def _tidy(date: pl.Expr) -> pl.Expr:
 def _midnight(formats: dict[str, str]) -> pl.Expr:
     days = []
     for shape, form in formats.items():
-        text = pl.when(pl.col("tidy").str.contains(f"^{shape}$")).then("tidy")
+        text: pl.Expr = pl.when(pl.col("tidy").str.contains(f"^{shape}$")).then("tidy")
         if "%d" not in form:
             text, form = text + "-01", form + "-%d"
         days.append(text.str.to_date(form, strict=False))

@@ -9,7 +9,7 @@ import polars as pl
 from mono_jax.data.schema import Schema
 from mono_jax.errors import InputError
 from mono_jax.tables.header import HEAD_ROWS, Header, find_header
-from mono_jax.tables.source import ROW, Table
+from mono_jax.tables.source import Table
 
 SEPARATORS = ",;\t|"
 
@@ -17,18 +17,21 @@ SEPARATORS = ",;\t|"
 def open_delimited(file: Path, schema: Schema | None) -> Table:
     """The separator is the one that gives the best header. Every cell is read as text."""
     lines = pl.scan_lines(file, glob=False)
-    head = "\n".join(lines.head(HEAD_ROWS).collect().to_series()).removeprefix("\ufeff")
+    top = lines.head(HEAD_ROWS).collect().to_series()
+    old_mac = len(top) == 1 and "\r" in top[0]
+    if old_mac:
+        lines = lines.select(pl.col("line").str.split("\r").explode())
+        top = lines.head(HEAD_ROWS).collect().to_series()
+    head = "\n".join(top).removeprefix("\ufeff")
     if "\0" in head:
         raise InputError(f"{file} is not UTF-8 text; save it as CSV UTF-8")
-    if "\r" in head and "\n" not in head:
-        raise InputError(f"{file} ends its lines with CR alone; save it as CSV UTF-8")
     if not head.strip():
         raise InputError(f"{file} is empty")
     headers = {
         separator: find_header(list(csv.reader(io.StringIO(head), delimiter=separator)), schema)
         for separator in SEPARATORS
     }
-    separator = max(headers, key=lambda s: (headers[s].held, headers[s].filled))
+    separator = max(headers, key=lambda s: (headers[s].held, _whole_names(headers[s])))
     header = headers[separator]
     if schema is None or header.held:  # otherwise the missing column is the thing to report
         _check_widths(file, lines, separator, header)
@@ -36,15 +39,21 @@ def open_delimited(file: Path, schema: Schema | None) -> Table:
         file,
         has_header=False,
         separator=separator,
-        skip_rows=header.above + 1,
-        schema={str(k): pl.String for k in range(len(header.names))},
+        eol_char="\r" if old_mac else "\n",
+        skip_rows=header.row,
+        schema=header.types,
         missing_columns="insert",
         extra_columns="ignore",
         truncate_ragged_lines=True,
         raise_if_empty=False,
         glob=False,
-    ).with_row_index(ROW, offset=header.above + 2)
-    return Table(str(file), header.names, body, header.keys(schema), points_group=separator != ",")
+    )
+    return header.table(str(file), body, schema, points_group=separator != ",")
+
+
+def _whole_names(header: Header) -> int:
+    """Under the wrong separator, such as a decimal comma, the right one is left inside cells."""
+    return sum(bool(name) and set(name).isdisjoint(SEPARATORS) for name in header.names)
 
 
 def _check_widths(file: Path, lines: pl.LazyFrame, separator: str, header: Header) -> None:
@@ -54,7 +63,7 @@ def _check_widths(file: Path, lines: pl.LazyFrame, separator: str, header: Heade
     counted here, on each line and then over the lines that a quoted cell joins into a row.
     """
     line, odd, ends_open = pl.col("line"), pl.col("odd"), pl.col("ends_open")
-    width, header_row = len(header.names), header.above + 1
+    width, header_row = len(header.names), header.row
     starts_open = ends_open ^ odd
     bare = pl.when(starts_open).then('"' + line).otherwise(line).str.replace_all('"[^"]*"?', "")
     wrong = (

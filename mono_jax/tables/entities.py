@@ -26,7 +26,8 @@ class Numbering:
 
     def add(self, cells: Cells) -> Int[np.ndarray, " row"]:
         """Each cell's number, or −1 for an empty cell."""
-        cells, places = cells.distinct()
+        starts = cells.values.ne_missing(cells.values.shift()).scatter(0, True)
+        cells = cells.where(starts)  # an id's rows usually come together, and are looked up once
         text = cells.text()
         codes = (text.cast(self._keeper.dtype).to_physical() + 1).fill_null(0)
         slots = codes.to_numpy()
@@ -37,7 +38,7 @@ class Numbering:
         self.count += len(new)
         self._values.append((text if cells.is_text else cells.values).gather(new))
         self._rows.append(cells.rows.gather(new))
-        return self._numbers[slots][places]
+        return self._numbers[slots][np.cumsum(starts.to_numpy()) - 1]
 
     @property
     def values(self) -> pl.Series:
@@ -94,7 +95,7 @@ class Spool:
     def add(self, entities: Int[np.ndarray, " row"], columns: Sequence[np.ndarray]) -> None:
         """Stores a chunk. Every chunk has the same columns."""
         grouped = np.all(entities[1:] >= entities[:-1])
-        order = slice(None) if grouped else np.argsort(entities)
+        order = slice(None) if grouped else order_of(entities)
         self._chunks.append((self._file.tell(), entities[order].astype(np.int32)))
         self._width = len(columns)
         for column in columns:
@@ -109,15 +110,24 @@ class Spool:
     ) -> tuple[Int[np.ndarray, " row"], Float[np.ndarray, "column row"]]:
         """The rows of entities `start` to `stop`, in no stated order, and the entity of each."""
         bounds = np.array([start, stop], dtype=np.int32)
-        spans = [(offset, chunk, *chunk.searchsorted(bounds)) for offset, chunk in self._chunks]
-        entities = np.concatenate([chunk[low:high] for _, chunk, low, high in spans])
+        spans = [chunk.searchsorted(bounds).tolist() for _, chunk in self._chunks]
+        entities = np.empty(sum(high - low for low, high in spans), dtype=np.int64)
         columns, filled = np.empty((self._width, len(entities))), 0
-        for offset, chunk, low, high in spans:
+        for (offset, chunk), (low, high) in zip(self._chunks, spans, strict=True):
+            rows = slice(filled, filled := filled + high - low)
+            entities[rows] = chunk[low:high]
             for k in range(self._width if high > low else 0):
-                self._file.seek(offset + 8 * (k * len(chunk) + int(low)))
-                self._file.readinto(columns[k, filled : filled + high - low].data)
-            filled += high - low
-        return entities.astype(np.int64), columns
+                self._file.seek(offset + 8 * (k * len(chunk) + low))
+                self._file.readinto(columns[k, rows].data)
+        return entities, columns
+
+
+def order_of(keys: Int[np.ndarray, " row"]) -> Int[np.ndarray, " row"]:
+    """A stable `argsort` of keys from 0 up. Sorting with the index in the low bits is faster."""
+    bits = len(keys).bit_length()
+    if int(keys.max()).bit_length() + bits > 63:
+        return np.argsort(keys, kind="stable")
+    return np.sort(keys << bits | np.arange(len(keys))) & (2**bits - 1)
 
 
 def _grown(array: Shaped[np.ndarray, " n"], size: int, fill: float) -> Shaped[np.ndarray, " m"]:

@@ -11,7 +11,7 @@ from jaxtyping import Float, Int, Shaped
 from mono_jax.data.schema import Schema
 from mono_jax.tables.axis import counts_seconds, fixed_as_of
 from mono_jax.tables.dates import Dates
-from mono_jax.tables.entities import Constant, Numbering, Spool
+from mono_jax.tables.entities import Constant, Numbering, Spool, order_of
 from mono_jax.tables.inputs import Inputs
 from mono_jax.tables.numbers import Numbers
 from mono_jax.tables.source import Cells, Table
@@ -135,7 +135,8 @@ class Scan:
         entity, columns = self.spool.take(start, stop)
         same = entity[1:] == entity[:-1]
         if not np.all(np.where(same, np.diff(columns[1]) > 0, entity[1:] > entity[:-1])):
-            order = _sorted(entity, columns[1])
+            times = pl.Series(columns[1]).unique().sort().to_numpy()
+            order = order_of((entity - start) * len(times) + times.searchsorted(columns[1]))
             entity, columns = entity[order], columns.take(order, axis=1)
             same = entity[1:] == entity[:-1]
         row, time = columns[:2]
@@ -207,9 +208,3 @@ class Scan:
         times = [] if isinstance(schema.step, str) else [schema.time, schema.as_of_column]
         others = filter(None, [*times, self._weight, self._outcome])
         return [*(column for name in inputs for column in schema.of(name)), *others]
-
-
-def _sorted(entity: Int[np.ndarray, " row"], time: Float[np.ndarray, " row"]) -> np.ndarray:
-    """The order of `np.lexsort((time, entity))`, several times sooner."""
-    rank = pl.Series(time).rank("dense").to_numpy()
-    return np.argsort(entity * (len(rank) + 1) + rank)

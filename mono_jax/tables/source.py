@@ -26,6 +26,7 @@ class Table:
         name: What messages call the table.
         header: The columns' names as the user wrote them.
         body: The rows. Column k is named `str(k)`, and `ROW` holds the numbers that messages use.
+        header_row: The row that holds the header, if one does.
         keys: A row is skipped as empty if these columns of `body` are.
         decimal: The decimal mark, if the user gave it.
         dates: The order of day, month and year, if the user gave it.
@@ -35,6 +36,7 @@ class Table:
     name: str
     header: tuple[str, ...]
     body: pl.LazyFrame
+    header_row: int | None = None
     keys: tuple[str, ...] = ()
     decimal: str | None = None
     dates: str | None = None
@@ -72,7 +74,8 @@ class Table:
         if not found:
             near = get_close_matches(column, self.header, n=1)
             hint = f"the nearest is {near[0]!r}" if near else f"it has {listed(self.header)}"
-            raise InputError(f"{self.name} has no column {column!r}; {hint}")
+            where = f" in row {self.header_row}" if self.header_row else ""
+            raise InputError(f"{self.name} has no column {column!r}{where}; {hint}")
         return found[0]
 
     def _without_empty_rows(self, chunk: pl.DataFrame) -> pl.DataFrame:
@@ -98,7 +101,7 @@ class Cells:
     def text(self) -> pl.Series:
         """The cells as trimmed text, with null for an empty one."""
         values = self.values.fill_nan(None) if self.values.dtype.is_float() else self.values
-        if values.dtype.is_nested() or values.dtype in (pl.Duration, pl.Object, pl.Binary):
+        if not is_readable(values.dtype):
             raise self.error(0, f"values of type {values.dtype} cannot be read; give numbers")
         return values.cast(pl.String).str.strip_chars().replace("", None)
 
@@ -155,6 +158,11 @@ def from_polars(name: str, frame: pl.LazyFrame, first_row: int) -> Table:
     return Table(name, header, body.with_row_index(ROW, offset=first_row))
 
 
+def is_readable(dtype: pl.DataType) -> bool:
+    """Whether a type holds numbers, text or dates. A duration would need a unit."""
+    return not dtype.is_nested() and dtype not in (pl.Duration, pl.Object, pl.Binary)
+
+
 def as_text(value: object, mark: str = ".") -> str:
     """A typed value from a column of mixed types, as text that reads back as the same value."""
     if not isinstance(value, float):
@@ -165,7 +173,7 @@ def as_text(value: object, mark: str = ".") -> str:
 
 def fold(text: str) -> str:
     """What remains of a name when letter case, spacing and Unicode form are ignored."""
-    return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", text).casefold()).strip()
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().replace("_", " ").split())
 
 
 def positions(header: Sequence[str], column: str) -> list[int]:

@@ -66,9 +66,8 @@ def _all_free(roles: Roles) -> Schema:
         name: list(dict.fromkeys(code for column in columns for code in column.strays))[:MOST_CODES]
         for name, columns in (series | static).items()
     }
-    values = roles.outcome.values.to_list()
+    values = roles.outcome.values.head(2).to_list()  # the rarer comes last
     is_binary = all(v.lower() in TRUTHS or re.fullmatch(r"[01]([.,]0+)?", v) for v in values)
-    rarer_last = list({value.lower(): value for value in values}.values())
     return Schema(
         outcome=roles.outcome.name,
         id=roles.id.name if roles.id else None,
@@ -78,7 +77,7 @@ def _all_free(roles: Roles) -> Schema:
         static=dict.fromkeys(static, 0),
         steps={name: [column.name for column in columns] for name, columns in roles.steps.items()},
         missing={name: codes for name, codes in strays.items() if codes},
-        levels={} if is_binary else {roles.outcome.name: rarer_last},
+        levels={} if is_binary else {roles.outcome.name: values},
     )
 
 
@@ -158,7 +157,7 @@ def _codes(schema: Schema) -> Iterator[str]:
     yield ""
     yield '# Text from lowest to highest, for an input with a direction: grade = ["A", "B", "C"].'
     yield "[levels]"
-    if schema.outcome in schema.levels:
+    if schema.outcome and schema.outcome in schema.levels:
         yield _entry(schema.outcome, schema.levels[schema.outcome], "CHECK: the event comes last")
 
 

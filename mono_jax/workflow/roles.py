@@ -4,7 +4,7 @@ import calendar
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -14,7 +14,7 @@ from mono_jax.data.schema import Code
 from mono_jax.errors import InputError
 from mono_jax.tables.dates import holds_dates
 from mono_jax.tables.numbers import is_gap, looks_numeric
-from mono_jax.tables.source import Cells, Table, fold
+from mono_jax.tables.source import Cells, Table, fold, is_readable
 
 MOST_LEVELS = 50
 
@@ -111,7 +111,7 @@ def guess_roles(table: Table) -> Roles:
 
 def _profiles(table: Table) -> list[Profile]:
     types = table.body.collect_schema()
-    names = [name for k, name in enumerate(table.header) if name and not types[str(k)].is_nested()]
+    names = [name for k, name in enumerate(table.header) if name and is_readable(types[str(k)])]
     chunks = list(table.chunks(names))
     rows = pl.concat([chunk[names[0]].rows for chunk in chunks])
     whole = {name: pl.concat([chunk[name].values for chunk in chunks]) for name in names}
@@ -119,14 +119,14 @@ def _profiles(table: Table) -> list[Profile]:
 
 
 def _profile(cells: Cells) -> Profile:
-    if cells.values.dtype in (pl.Duration, pl.Binary):
-        cells = replace(cells, values=cells.values.clear(len(cells.values)).cast(pl.String))
     distinct, places = cells.distinct()
     text, counts = distinct.text(), np.bincount(places)
     gap = is_gap(text).to_numpy()
     numeric = looks_numeric(text).fill_null(False).to_numpy()
-    codes = pl.Series(places).set(pl.Series(gap[places]), None)
-    values = text.gather([k for k in np.argsort(-counts, kind="stable") if not gap[k]])
+    keys = text.str.normalize("NFKC").str.to_lowercase().rank("dense").set(pl.Series(gap), None)
+    commonest = np.argsort(-counts, kind="stable")
+    commonest = commonest[~gap[commonest] & keys.gather(commonest).is_first_distinct().to_numpy()]
+    codes, values = keys.gather(places), text.gather(commonest)
     if counts[numeric].sum() < counts[~gap].sum() / 2:
         return Profile(
             cells.column, "dates" if holds_dates(distinct) else "text", codes, values, ()
@@ -172,7 +172,8 @@ def _guess_time(table: Table, columns: Sequence[Profile], entity: Profile) -> Pr
 
 def _guess_outcome(table: Table, columns: Sequence[Profile], varying: Sequence[Profile]) -> Profile:
     """The last column with two values, with preference for a telling name and one value an id."""
-    options = [c for c in columns if c.values.str.to_lowercase().n_unique() == 2]
+    options = [c for c in columns if len(c.values) == 2]
+    options = options or [c for c in columns if c.named(_OUTCOMES) and len(c.values) > 2]
     if not options:
         raise InputError(f"{table.name} has no column with two values that could be the outcome")
     return max(
@@ -184,6 +185,8 @@ def _guess_outcome(table: Table, columns: Sequence[Profile], varying: Sequence[P
 def _reason_to_leave_out(column: Profile) -> str | None:
     if re.fullmatch(_BOOKKEEPING, fold(column.name)) or column.named("id"):
         return "it looks like bookkeeping"
+    if len(column.values) == 0:
+        return "it is empty"
     if column.named(_PERSONAL):
         return "it looks like a protected attribute"
     if column.kind == "dates":
