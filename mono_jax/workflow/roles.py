@@ -57,6 +57,10 @@ class Profile:
         """The number of distinct pairs of values, where this column has one."""
         return pl.DataFrame({"a": self.codes, "b": other.codes}).drop_nulls("a").n_unique()
 
+    def beyond_two(self) -> int:
+        """The number of cells that hold neither of its two commonest values."""
+        return int(self.codes.drop_nulls().unique_counts().sort(descending=True)[2:].sum())
+
     def is_constant_in(self, entity: "Profile") -> bool:
         """Whether no entity has two values."""
         return self.pairs(entity) == entity.codes.filter(self.codes.is_not_null()).n_unique()
@@ -172,8 +176,10 @@ def _guess_time(table: Table, columns: Sequence[Profile], entity: Profile) -> Pr
 
 def _guess_outcome(table: Table, columns: Sequence[Profile], varying: Sequence[Profile]) -> Profile:
     """The last column with two values, with preference for a telling name and one value an id."""
-    options = [c for c in columns if len(c.values) == 2]
-    options = options or [c for c in columns if c.named(_OUTCOMES) and len(c.values) > 2]
+    # A row of totals gives the outcome a third value. Reading it will name that row.
+    options = [
+        c for c in columns if len(c.values) == 2 or (c.named(_OUTCOMES) and c.beyond_two() == 1)
+    ]
     if not options:
         raise InputError(f"{table.name} has no column with two values that could be the outcome")
     return max(
