@@ -129,7 +129,7 @@ def _pairs(routed: Routed) -> list[Blocks]:
 def _gaussian_twin(x: Matrix, seed: int) -> Matrix:
     """As many Gaussian rows as `x` has, with its mean and covariance."""
     mean = x.mean(axis=0)
-    root = np.linalg.qr(x - mean, mode="r") / math.sqrt(len(x))
+    root = np.asarray(np.linalg.qr(x - mean, mode="r")) / math.sqrt(len(x))
     # A stream of its own: data drawn from `default_rng(seed)` must not be its own twin.
     rng = np.random.default_rng(seed).spawn(1)[0]
     return mean + rng.standard_normal((len(x), len(root))) @ root
