@@ -11,12 +11,16 @@ if TYPE_CHECKING:
     from mono_jax.data.histories import Histories as Histories
     from mono_jax.data.schema import Schema as Schema
     from mono_jax.errors import InputError as InputError
+    from mono_jax.estimator import MonotoneScorer as MonotoneScorer
+    from mono_jax.exact.file import load as load
     from mono_jax.runs.run import open_run as open_run
 
 _HOMES = {
     "Histories": "mono_jax.data.histories",
     "InputError": "mono_jax.errors",
+    "MonotoneScorer": "mono_jax.estimator",
     "Schema": "mono_jax.data.schema",
+    "load": "mono_jax.exact.file",
     "open_run": "mono_jax.runs.run",
 }
 __all__ = sorted(_HOMES)

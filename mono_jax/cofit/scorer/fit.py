@@ -1,0 +1,112 @@
+"""From histories to a fitted scorer in exact form."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from mono_jax.cofit.loop import Round, cofit
+from mono_jax.cofit.scorer.newton import Fit
+from mono_jax.cofit.scorer.rows import Rows, Sample, arrange, thin
+from mono_jax.cofit.scorer.terms import Term
+from mono_jax.cofit.scorer.tiers import ScorerTiers
+from mono_jax.data.histories import Histories
+from mono_jax.data.schema import Schema
+from mono_jax.errors import InputError
+from mono_jax.exact.arrays import compute
+from mono_jax.exact.model import ExactModel
+from mono_jax.exact.nodes import Add, Node, Table, tabulate
+
+SEARCH_ROWS = 120_000
+SEARCH_BYTES = 1_500_000_000
+
+
+class Fitted(NamedTuple):
+    """A scorer, and the co-fit's record of each round."""
+
+    model: ExactModel
+    rounds: tuple[Round, ...]
+
+
+def fit_scorer(
+    train: Histories, schema: Schema | None = None, seed: int = 0, one_shot: bool = False
+) -> Fitted:
+    """Co-fits a scorer: first sparse, with the linear tier shut, then with it open if that pays.
+
+    Terms are searched for on as many rows as fit the limits above; their shapes are fitted on all.
+
+    Args:
+        schema: The resolved schema that made `train`, to be stored in the model.
+        seed: Deals the rows into the gate's folds.
+        one_shot: Fit the linear tier, freeze it, and fit the curved tier to what it leaves. This
+            is the protocol that the co-fit improves on, kept for comparison.
+    """
+    _check(train)
+    order, fold = arrange(train, seed)
+    searched = thin(order, train.labels, _search_size(train), seed)
+    tiers = ScorerTiers(Rows(train, searched, fold))
+    if one_shot:
+        linear = tiers.open_linear(tiers.flat)
+        frozen = linear.refit([term.replace(frozen=True) for term in linear.terms])
+        result = cofit(tiers, frozen)
+        fit, rounds = result.state, result.rounds
+    else:
+        result = cofit(tiers, tiers.flat)
+        fit, rounds = tiers.open_linear(result.state), result.rounds
+        if fit is not result.state:
+            result = cofit(tiers, fit)
+            fit, rounds = result.state, rounds + result.rounds
+    terms, intercept = [term for term in fit.terms if term.rises.any()], fit.intercept
+    if len(searched) < len(order):
+        del tiers, result, fit
+        values = compute([term.feature.node for term in terms], train)
+        terms = [term.on(row[order]) for term, row in zip(terms, values, strict=True)]
+        fit = Fit(Sample(train, order, fold), terms, intercept).solve()
+        terms, intercept = list(fit.terms), fit.intercept
+    return Fitted(
+        ExactModel.fitted(
+            _logit(terms, intercept), train[searched[:: len(searched) // 4096 + 1]], schema
+        ),
+        rounds,
+    )
+
+
+def _check(train: Histories) -> None:
+    labels, weights = train.labels, train.weights
+    if train.length == 0 or not (train.series or train.columns):
+        raise InputError("the histories have no input to learn from")
+    if np.isinf(train.values).any() or np.isinf(train.static).any():
+        raise InputError("the histories hold an infinity; mark a gap with NaN")
+    if not np.isin(labels, (0, 1)).all():
+        raise InputError("the outcome must be 0 or 1")
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise InputError("sample weights must be finite and not negative")
+    if len(train) and not weights.any():
+        raise InputError("every sample weight is zero; at least one must be above zero")
+    if len(np.unique(labels[weights > 0])) < 2:
+        raise InputError("the outcome has only one class; a scorer needs events and non-events")
+
+
+def _search_size(train: Histories) -> int:
+    """A step takes about 24 bytes, and a fixed statistic's ramps about 100 with their copies."""
+    row = len(train.series) * (24 * train.length + 1200) + 200 * len(train.columns)
+    return min(SEARCH_ROWS, SEARCH_BYTES // row)
+
+
+def _logit(terms: Sequence[Term], intercept: float) -> Add:
+    """One table for each feature, though both tiers may have shaped it."""
+    tables: dict[Node, Table] = {}
+    for term in terms:
+        if term.rises.any():
+            node = term.feature.node
+            tables[node] = (
+                _merge(tables[node], term.table(node)) if node in tables else term.table(node)
+            )
+    return Add(tuple(tables.values()), (1.0,) * len(tables), intercept)
+
+
+def _merge(a: Table, b: Table) -> Table:
+    knots = np.union1d(a.knots, b.knots)
+    values = np.interp(knots, a.knots, a.values) + np.interp(knots, b.knots, b.values)
+    rising = (np.diff(a.values) >= 0).all() and (np.diff(b.values) >= 0).all()
+    return tabulate(a.source, knots, np.maximum.accumulate(values) if rising else values)
