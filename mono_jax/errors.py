@@ -12,3 +12,7 @@ def require_known(kind: str, names: Iterable[object], known: Collection[object])
     for name in names:
         if name not in known:
             raise InputError(f"unknown {kind} {name!r}; choose from {', '.join(map(str, known))}")
+
+
+class RunError(RuntimeError):
+    """A run could not finish. The message says what was kept, and what to do."""

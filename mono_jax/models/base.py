@@ -4,10 +4,10 @@ import abc
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Float
 
 from mono_jax.data.histories import Histories, Splits
 
@@ -46,8 +46,12 @@ class Fitted(abc.ABC):
     def save(self, folder: Path) -> None:
         """Writes what `Model.load` reads into an existing folder. The store keeps the summary."""
 
-    def differentiable(self) -> Callable[[Array, Array], Array] | None:
+    def differentiable(self) -> Callable[[Any, Any], Any] | None:
         """The log-odds of (values, static) as a callable JAX pytree, if they have a gradient."""
+        return None
+
+    def ensemble(self) -> tuple[Any, np.ndarray] | None:
+        """The LightGBM booster, and which of its columns are free, if the model is one."""
         return None
 
 

@@ -21,7 +21,7 @@ from mono_jax.errors import InputError, require_known
 from mono_jax.nn.network import Inputs
 from mono_jax.nn.recurrence import scan
 from mono_jax.statistics.grids import GRIDS, THRESHOLDS
-from mono_jax.statistics.library import Value
+from mono_jax.statistics.library import Statistic, Value
 
 QUANTILES = (0.5, 0.75, 0.9)
 
@@ -104,7 +104,7 @@ class Featuriser(struct.PyTreeNode):
     def __call__(self, values: Value, static: Value) -> Inputs:
         xp = values.__array_namespace__()
         series = carry_forward(values, self.series_fill) * _signs(self.series)[None, None]
-        columns = [column for column, _ in self._columns(series, values, static)]
+        columns = list(self._columns(series, values, static))
         inputs = Inputs(
             series[:, :, :0] if self.features.grid else series,
             xp.stack(columns).T if columns else static,
@@ -124,35 +124,29 @@ class Featuriser(struct.PyTreeNode):
     @property
     def free(self) -> Inputs:
         """For each series and each static column of the inputs, whether it is unconstrained."""
-        values = np.zeros((0, self.length, len(self.series)))
-        blank = self.replace(
-            thresholds=np.zeros(self.thresholds.shape), static_fill=np.zeros(len(self.columns))
-        )
-        columns = blank._columns(values, values, np.zeros((0, len(self.columns))))
-        series = () if self.features.grid else self.series
-        return Inputs(
-            np.array([each.direction == 0 for each in series], dtype=bool),
-            np.array([free for _, free in columns], dtype=bool),
-        )
+        series = np.array([each.direction == 0 for each in self.series], dtype=bool)
+        statistics = len(self._grid(QUANTILES))
+        static = [*np.repeat(series, statistics)]
+        for column in self.columns:
+            static += [column.direction == 0] * (_indicators(column) or 1)
+        static += [True] * (len(self.never_measured) + len(self.missing))
+        return Inputs(series[:0] if statistics else series, np.array(static, dtype=bool))
 
-    def _columns(self, series: Value, values: Value, static: Value) -> Iterator[tuple[Value, bool]]:
-        """Each static input, and whether it is free."""
+    def _grid(self, thresholds: Value) -> list[Statistic]:
+        return GRIDS[self.features.grid](self.length, thresholds) if self.features.grid else []
+
+    def _columns(self, series: Value, values: Value, static: Value) -> Iterator[Value]:
+        """Each static input, in the order of `free`."""
         xp = values.__array_namespace__()
-        for index, column in enumerate(self.series if self.features.grid else ()):
-            steps = series[:, :, index].T
-            for statistic in GRIDS[str(self.features.grid)](self.length, self.thresholds[:, index]):
-                yield scan(statistic, steps), column.direction == 0
-        for index, column in enumerate(self.columns):
-            x = static[:, index]
-            if column.levels and column.direction == 0:
-                yield from ((1.0 * (x == level), True) for level in range(len(column.levels)))
+        for index, steps in enumerate(series.T):
+            yield from (scan(each, steps) for each in self._grid(self.thresholds[:, index]))
+        for x, column, fill in zip(static.T, self.columns, self.static_fill, strict=True):
+            if _indicators(column):
+                yield from (1.0 * (x == level) for level in range(_indicators(column)))
             else:
-                filled = xp.where(xp.isnan(x), self.static_fill[index], x)
-                yield (column.direction or 1) * filled, column.direction == 0
-        for index in self.never_measured:
-            yield 1.0 * xp.isnan(values[:, :, index]).all(axis=1), True
-        for index in self.missing:
-            yield 1.0 * xp.isnan(static[:, index]), True
+                yield (column.direction or 1) * xp.where(xp.isnan(x), fill, x)
+        yield from (1.0 * xp.isnan(values[:, :, at]).all(axis=1) for at in self.never_measured)
+        yield from (1.0 * xp.isnan(static[:, at]) for at in self.missing)
 
     def save(self, folder: Path) -> None:
         """Writes `features.json`."""
@@ -184,6 +178,11 @@ class Featuriser(struct.PyTreeNode):
 
 def _signs(columns: tuple[Column, ...]) -> np.ndarray:
     return np.array([column.direction or 1 for column in columns], dtype=np.float32)
+
+
+def _indicators(column: Column) -> int:
+    """How many indicators replace the column. Only free text has any."""
+    return 0 if column.direction else len(column.levels)
 
 
 def _where(flags: np.ndarray) -> tuple[int, ...]:

@@ -99,6 +99,13 @@ class FittedGbm(Fitted):
         columns = self.featuriser.apply(histories).static
         return np.asarray(self.booster.predict(columns, raw_score=True, num_threads=1))
 
+    def ensemble(self) -> tuple[lightgbm.Booster, np.ndarray]:
+        return self.booster, self.featuriser.free.static
+
+    def __reduce__(self) -> tuple:
+        """Leaves the cached booster behind, which would send every tree twice."""
+        return type(self), (self.text, self.featuriser, self.summary)
+
     def save(self, folder: Path) -> None:
         self.featuriser.save(folder)
         (folder / "trees.txt").write_text(self.text, encoding="utf-8")

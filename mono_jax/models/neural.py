@@ -18,6 +18,7 @@ from mono_jax.models.base import Fitted, Member, Model, Summary
 from mono_jax.models.features import Features, Featuriser
 from mono_jax.models.trainer import Params, Problem, Rows, State, Training
 from mono_jax.nn import knots
+from mono_jax.nn.compiling import jit_brief, jit_once
 from mono_jax.nn.network import Encoded, Inputs, Network
 
 CHUNK = 512
@@ -106,9 +107,9 @@ class Scorer(struct.PyTreeNode):
     featuriser: Featuriser
     params: Params
 
-    def __call__(self, values: Array, static: Array) -> Array:
+    def __call__(self, values: Array, static: Array) -> Any:
         encoded = self.encode(self.featuriser(values, static))
-        return _decode(self.network, self.params, encoded, None)
+        return self.network.apply({"params": self.params}, encoded, method="decode")
 
     def encode(self, inputs: Inputs) -> Encoded:
         """What the network's `decode` reads."""
@@ -148,12 +149,12 @@ class FittedNeural(Fitted):
         checkpoint.save(folder / "params", self.params)
 
 
-@functools.partial(jax.jit, static_argnums=0)
+@functools.partial(jit_once, static_argnums=0)
 def _initialise(network: Network, seed: Array, encoded: Encoded) -> Params:
     return network.init(jax.random.key(seed), encoded, method="decode")["params"]
 
 
-@functools.partial(jax.jit, static_argnums=0)
+@functools.partial(jit_brief, static_argnums=0)
 def _decode(network: Network, params: Params, encoded: Encoded, mask: int | None) -> Any:
     rngs = {} if mask is None else {"dropout": jax.random.key(mask)}
     return network.apply({"params": params}, encoded, rngs=rngs, method="decode")

@@ -20,6 +20,7 @@ from jaxtyping import Array, Float, Int
 
 from mono_jax.errors import InputError
 from mono_jax.models.objectives import Objective
+from mono_jax.nn.compiling import jit_hot
 from mono_jax.nn.network import Encoded, Knots, Network
 
 Params: TypeAlias = Any
@@ -125,13 +126,13 @@ def epoch(
 ) -> tuple[State, Array]:
     """One pass over the rows in `order`, then validation. Returns whether the fit is over, too."""
     chex.assert_equal_shape([order, problem.train.labels])
-    key = jax.random.fold_in(jax.random.key(problem.seed), state.epochs)
+    key = jax.random.key(problem.seed)
     # One vector, because Adam on many tiny arrays costs more than the model does.
     flat, unravel = ravel_pytree(state.params)
 
-    def loss(flat: Array, batch: Rows, key: Array) -> Array:
+    def loss(params: Params, batch: Rows, key: Array) -> Array:
         def score(rows: Encoded) -> Array:
-            return _logits(network, unravel(flat), rows, problem.knots, {"dropout": key})
+            return _logits(network, params, rows, problem.knots, {"dropout": key})
 
         logits, objective = score(batch.encoded), training.objective
         losses = objective.loss(logits, batch.labels)
@@ -140,9 +141,8 @@ def epoch(
 
     def step(carry: tuple[Array, Any], rows: Array) -> tuple[tuple[Array, Any], None]:
         flat, optimiser = carry
-        gradient = jax.grad(loss)(
-            flat, _take(problem.train, rows), jax.random.fold_in(key, optimiser.count)
-        )
+        batch, batch_key = _take(problem.train, rows), jax.random.fold_in(key, optimiser.count)
+        gradient, _ = ravel_pytree(jax.grad(loss)(unravel(flat), batch, batch_key))
         direction, optimiser = optax.scale_by_adam().update(gradient, optimiser)
         return (flat - training.learning_rate * direction, optimiser), None
 
@@ -154,9 +154,13 @@ def epoch(
     return state, stopped(training, state)
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1))
+@functools.partial(jit_hot, static_argnums=(0, 1))
 def _group_epoch(network: Network, training: Training, *stacked: Any) -> tuple[State, Array]:
-    return jax.vmap(functools.partial(epoch, network, training))(*stacked)
+    step = functools.partial(epoch, network, training)
+    if len(stacked[-1]) > 1:
+        return jax.vmap(step)(*stacked)
+    # A batch axis, even of size one, slows XLA's look-ups on a CPU.
+    return jax.tree.map(lambda x: x[None], step(*jax.tree.map(lambda x: x[0], stacked)))
 
 
 def _validate(network: Network, training: Training, params: Params, problem: Problem) -> Array:

@@ -54,7 +54,8 @@ class Channel(nn.Module):
         if self.learn_decay:
             start = math.log(INITIAL_DECAY / (1 - INITIAL_DECAY))
             raw = self.param("decay", nn.initializers.constant(start), (), jnp.float32)
-            statistic = with_decay(statistic, jax.nn.sigmoid(raw))
+            # One decay per row, so that its gradient is summed once and not at every step.
+            statistic = with_decay(statistic, jnp.full(len(encoded), jax.nn.sigmoid(raw)))
         if not isinstance(self.transform, nn.Module):
             return scan(statistic, encoded.T) if self.learn_decay else encoded
         if _selects(statistic):

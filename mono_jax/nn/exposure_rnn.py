@@ -41,15 +41,17 @@ class ExposureRNN(Network):
     @nn.compact
     def decode(self, encoded: Encoded, knots: Knots = None) -> Float[Array, " entity"]:
         rows, static = encoded
-        for_each_series = nn.vmap(
-            Channel.__call__,
+        # A loop, because it compiles once and, unlike a vmap, keeps the look-ups one-dimensional.
+        for_each_series = nn.scan(
+            lambda channel, _, *series: (None, channel(*series)),
             variable_axes={"params": 0},
             split_rngs={"params": True, "dropout": True},
             in_axes=(1, 0),
+            check_constancy_invariants=False,
         )
         # Copies, because Flax would share the parameters of a module that was passed in twice.
         states = [
-            for_each_series(channel.copy(name=f"channel_{index}"), rows[index], knots)
+            for_each_series(channel.copy(name=f"channel_{index}"), None, rows[index], knots)[1]
             for index, channel in enumerate(self.channels)
         ]
         return self.head.copy(name="readout")(jnp.concatenate([*states, static.T]).T)[:, 0]

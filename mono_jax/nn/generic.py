@@ -3,6 +3,9 @@
 They test whether the weight constraint alone, without the two classical states, does the work.
 """
 
+from collections.abc import Callable
+from typing import TypeAlias
+
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
@@ -10,8 +13,10 @@ from jaxtyping import Array, Float
 
 from mono_jax.nn.monotone import ACTIVATIONS, MonotoneDense, MonotoneMLP, near
 from mono_jax.nn.network import Inputs, Knots, Network
-from mono_jax.nn.recurrence import scan
 from mono_jax.statistics.library import Ewma
+
+Steps: TypeAlias = Float[Array, "time series entity"]
+Units: TypeAlias = Float[Array, "unit entity"]
 
 DECAY = 0.9
 
@@ -22,37 +27,41 @@ class GenericRNN(Network):
     width: int = 32
     activation: str = "tanh"
 
-    def state(self, hidden: Float[Array, "unit time entity"]) -> Float[Array, "unit entity"]:
-        """h_T, given the hidden layer of T_in at every step."""
+    def state(self, x: Steps) -> Units:
+        """h_T."""
         raise NotImplementedError
 
     @nn.compact
     def decode(self, encoded: Inputs, knots: Knots = None) -> Float[Array, " entity"]:
-        x = encoded.series.T
-        hidden = ACTIVATIONS[self.activation](MonotoneDense(self.width)(x.reshape(len(x), -1)))
-        state = self.state(hidden.reshape(self.width, *x.shape[1:]))
+        state = self.state(jnp.moveaxis(encoded.series, 0, -1))
         head = MonotoneMLP(activation=self.activation)
         return head(jnp.concatenate([state, encoded.static.T]).T)[:, 0]
+
+    def unfold(self, update: Callable[[Units, Units], Units], x: Steps) -> Units:
+        """Runs h ← update(h, the hidden layer of T_in at xₜ), from h = 0."""
+        embed = MonotoneDense(self.width, name="embed").affine(x.shape[1])
+
+        def step(h: Units, x: Array) -> tuple[Units, None]:
+            return update(h, ACTIVATIONS[self.activation](embed(x))), None
+
+        return jax.lax.scan(step, jnp.zeros((self.width, x.shape[2]), x.dtype), x)[0]
 
 
 class AccumulatorBank(GenericRNN):
     """hₜ = 0.9·hₜ₋₁ + T_in(xₜ)."""
 
-    def state(self, hidden: Float[Array, "unit time entity"]) -> Float[Array, "unit entity"]:
+    def state(self, x: Steps) -> Units:
+        pooled = self.unfold(lambda h, hidden: Ewma(DECAY).step(jnp, (h,), hidden)[0], x)
         # The last layer of T_in is affine, so it is applied once, to the weighted mean over time.
-        mass = sum(DECAY**lag for lag in range(hidden.shape[1]))
-        return mass * MonotoneDense(self.width)(scan(Ewma(DECAY), hidden.swapaxes(0, 1)) / mass)
+        mass = sum(DECAY**lag for lag in range(len(x)))
+        return mass * MonotoneDense(self.width, name="drive")(pooled / mass)
 
 
 class Elman(GenericRNN):
     """hₜ = tanh(softplus(Θ)·hₜ₋₁ + T_in(xₜ))."""
 
-    def state(self, hidden: Float[Array, "unit time entity"]) -> Float[Array, "unit entity"]:
-        drive = MonotoneDense(self.width)(hidden.reshape(self.width, -1)).reshape(hidden.shape)
+    def state(self, x: Steps) -> Units:
+        drive = MonotoneDense(self.width, name="drive").affine(self.width)
         theta = self.param("recurrent", near(DECAY / self.width), (self.width, self.width))
         weights = jax.nn.softplus(theta)
-
-        def step(h: Array, drive: Array) -> tuple[Array, None]:
-            return jnp.tanh(weights @ h + drive), None
-
-        return jax.lax.scan(step, jnp.zeros_like(drive[:, 0]), drive.swapaxes(0, 1))[0]
+        return self.unfold(lambda h, hidden: jnp.tanh(weights @ h + drive(hidden)), x)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 import flax.linen as nn
 import jax
@@ -23,28 +24,34 @@ def near(weight: float, spread: float = 0.5) -> nn.initializers.Initializer:
 
 
 def _uniform(low: float, high: float) -> nn.initializers.Initializer:
-    def initialise(key: Array, shape: tuple[int, ...], dtype: type = jnp.float32) -> Array:
-        # Every new shape of a draw is compiled anew, so small draws all share one.
-        size = math.prod(shape)
-        draws = jax.random.uniform(key, (max(size, 1024),), dtype, low, high)
-        return draws[:size].reshape(shape)
+    return lambda key, shape, *_: jax.random.uniform(key, shape, jnp.float32, low, high)  # type: ignore[return-value]
 
-    return initialise  # type: ignore[return-value]
+
+class Affine(NamedTuple):
+    """h ↦ W·h + b, with rows on the last axis so that narrow layers vectorise."""
+
+    weights: Float[Array, "feature input"]
+    bias: Float[Array, "feature 1"]
+
+    def __call__(self, h: Float[Array, "input row"]) -> Float[Array, "feature row"]:
+        # An outer product fuses with its neighbours; a matrix product does not.
+        return (self.weights * h if len(h) == 1 else self.weights @ h) + self.bias
 
 
 class MonotoneDense(nn.Module):
-    """h ↦ softplus(Θ)·h + b, with rows on the last axis so that narrow layers vectorise."""
+    """An affine map whose weights, softplus(Θ), are positive and start near 1/fan-in."""
 
     features: int
 
     @nn.compact
-    def __call__(self, h: Float[Array, "input row"]) -> Float[Array, "feature row"]:
-        fan_in = len(h)
+    def affine(self, fan_in: int) -> Affine:
+        """The map itself, for callers that apply it at every step of a loop."""
         theta = self.param("theta", near(1 / fan_in), (self.features, fan_in))
         bias = self.param("bias", _uniform(-(fan_in**-0.5), fan_in**-0.5), (self.features, 1))
-        weights = jax.nn.softplus(theta)
-        # An outer product fuses with its neighbours; a matrix product does not.
-        return (weights * h if fan_in == 1 else weights @ h) + bias
+        return Affine(jax.nn.softplus(theta), bias)
+
+    def __call__(self, h: Float[Array, "input row"]) -> Float[Array, "feature row"]:
+        return self.affine(len(h))(h)
 
 
 class MonotoneMLP(nn.Module):

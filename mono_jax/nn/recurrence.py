@@ -15,11 +15,16 @@ def scan(statistic: Statistic, series: Value) -> Value:
     if isinstance(series, np.ndarray):
         return fold(statistic, series)
 
-    def step(state: State, x: Value) -> tuple[State, None]:
-        return statistic.step(jnp, state, x), None
-
     steps = series[statistic.span(len(series))]
-    state = statistic.start(jnp, steps[0])
-    if len(steps) > 1:
-        state, _ = jax.lax.scan(step, state, steps[1:])
+    if len(steps) == 1:
+        return statistic.read(statistic.start(jnp, steps[0]), 1)
+
+    # The first step is chosen inside the loop: slicing it off would copy the whole series.
+    def step(state: State, item: tuple[Value, Value]) -> tuple[State, None]:
+        first, x = item
+        either = zip(statistic.start(jnp, x), statistic.step(jnp, state, x), strict=True)
+        return tuple(jnp.where(first, *pair) for pair in either), None
+
+    blank = jax.tree.map(jnp.zeros_like, statistic.start(jnp, steps[0]))
+    state, _ = jax.lax.scan(step, blank, (np.arange(len(steps)) == 0, steps))
     return statistic.read(state, len(steps))

@@ -1,0 +1,1 @@
+"""The commands of `mono-jax`. Each module has `register`, and imports nothing heavy at the top."""

@@ -1,0 +1,148 @@
+"""Fits on disk, shared by all the runs of a workdir.
+
+    store/<fit key>/fit.json             the format version, the resolved spec, and the summary
+    store/<fit key>/model/               an Orbax checkpoint, or LightGBM's trees
+    store/<fit key>/<measure key>.npz    predictions, audits, and any other measure
+    store/<fit key>.paused               the state of an unfinished fit
+
+Everything is written under another name and then renamed, so it is whole or it is absent.
+"""
+
+import contextlib
+import dataclasses
+import functools
+import json
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import filelock
+import numpy as np
+
+from mono_jax.errors import InputError
+from mono_jax.models.base import Fitted, Summary
+from mono_jax.runs import codec
+from mono_jax.runs.specs import Fit, Record
+
+FORMAT = 1
+
+
+class StoredFit:
+    """One finished fit. Its parts are read when they are first asked for."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    @functools.cached_property
+    def _header(self) -> dict[str, Any]:
+        return read_versioned(self.folder / "fit.json")
+
+    @functools.cached_property
+    def spec(self) -> Fit:
+        """The data, the model and the seed."""
+        return codec.decode(self._header["spec"])
+
+    @property
+    def summary(self) -> Summary:
+        return Summary(**self._header["summary"])
+
+    @functools.cached_property
+    def model(self) -> Fitted:
+        return self.spec.model.load(self.folder / "model", self.summary)
+
+    def record(self, measure: str) -> Record:
+        """The arrays of the measure with this key."""
+        with np.load(self.folder / f"{measure}.npz") as arrays:
+            return dict(arrays)
+
+
+class Store:
+    """Reads need no lock. Writes go inside `locked`."""
+
+    def __init__(self, workdir: Path) -> None:
+        self.folder = workdir / "store"
+        self._scratch = self.folder / "scratch"
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Claims the workdir, and clears whatever a killed run left half written."""
+        with contextlib.ExitStack() as stack:
+            try:
+                self.folder.mkdir(parents=True, exist_ok=True)
+                stack.enter_context(filelock.FileLock(self.folder / "lock", blocking=False))
+                shutil.rmtree(self._scratch, ignore_errors=True)
+                self._scratch.mkdir()
+            except filelock.Timeout:
+                raise InputError(
+                    f"another run is using {self.folder.parent}; wait, or give another --workdir"
+                ) from None
+            except OSError as error:
+                raise InputError(
+                    f"cannot write to the workdir {self.folder.parent}: {error.strerror}"
+                ) from None
+            yield
+
+    def fit(self, key: str) -> StoredFit | None:
+        """The finished fit with this key, if there is one."""
+        return StoredFit(self.folder / key) if (self.folder / key).is_dir() else None
+
+    def has_record(self, key: str, measure: str) -> bool:
+        return (self.folder / key / f"{measure}.npz").is_file()
+
+    def paused(self, key: str) -> bytes | None:
+        """The state of the unfinished fit with this key, if there is one."""
+        return self._paused(key).read_bytes() if self._paused(key).is_file() else None
+
+    def put_fit(self, key: str, fit: Fit, model: Fitted) -> None:
+        with self._staged(self.folder / key) as folder:
+            (folder / "model").mkdir(parents=True)
+            model.save(folder / "model")
+            summary = dataclasses.asdict(model.summary)
+            write_versioned(folder / "fit.json", spec=codec.encode(fit), summary=summary)
+        self._paused(key).unlink(missing_ok=True)
+
+    def put_record(self, key: str, measure: str, record: Record) -> None:
+        with self._staged(self.folder / key / f"{measure}.npz") as path:
+            np.savez(path, allow_pickle=False, **record)
+
+    def put_paused(self, key: str, state: bytes) -> None:
+        with self._staged(self._paused(key)) as path:
+            path.write_bytes(state)
+
+    @contextlib.contextmanager
+    def replacing(self, folder: Path) -> Iterator[Path]:
+        """A folder whose files move into `folder` once all of them are written."""
+        staged = self._scratch / "run"
+        staged.mkdir()
+        yield staged
+        folder.mkdir(exist_ok=True)
+        for path in staged.iterdir():
+            path.replace(folder / path.name)
+        staged.rmdir()
+
+    @contextlib.contextmanager
+    def _staged(self, target: Path) -> Iterator[Path]:
+        yield (staged := self._scratch / target.name)
+        staged.replace(target)
+
+    def _paused(self, key: str) -> Path:
+        return self.folder / f"{key}.paused"
+
+
+def write_versioned(path: Path, **content: Any) -> None:
+    """Writes JSON that carries the format version."""
+    path.write_text(json.dumps({"format": FORMAT, **content}, indent=1), encoding="utf-8")
+
+
+def read_versioned(path: Path) -> dict[str, Any]:
+    """Reads what `write_versioned` wrote."""
+    try:
+        content = json.loads(path.read_bytes())
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"cannot read {path} ({error}); delete {path.parent} and run again to remake it"
+        ) from None
+    if content["format"] > FORMAT:
+        raise InputError(f"{path} was written by a newer mono-jax; upgrade to read it")
+    return content
