@@ -23,6 +23,7 @@ class Summary:
         validation_loss: What early stopping minimised, at its best. For trees, 1 − AUC.
         at_cap: The training-adequacy flag: the budget, not early stopping, ended the fit.
         diverged: The loss stopped being finite. Such a fit is reported, and never scored.
+        repair: The most that a tree's leaf was lifted to make the tree exactly monotone.
     """
 
     size: int = 0
@@ -31,6 +32,7 @@ class Summary:
     validation_loss: float | None = None
     at_cap: bool = False
     diverged: bool = False
+    repair: float = 0.0
 
 
 class Fitted(abc.ABC):

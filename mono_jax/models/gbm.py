@@ -10,6 +10,7 @@ import numpy as np
 from mono_jax.data.histories import Histories, Splits
 from mono_jax.models.base import Fitted, Model, Summary
 from mono_jax.models.features import Features, Featuriser
+from mono_jax.models.leaves import make_monotone
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,7 @@ class Gbm(Model):
     """Deterministic, single-threaded boosting that stops on validation AUC, as in the paper.
 
     The trees never see a NaN: with one, LightGBM's `advanced` and `intermediate` methods are not
-    monotone. The featuriser fills gaps first.
+    monotone. The featuriser fills gaps first, and any leaf still out of order is lifted afterwards.
 
     Attributes:
         constraint: LightGBM's method for monotone constraints, or None for no constraints.
@@ -48,6 +49,7 @@ class Gbm(Model):
                 lightgbm.record_evaluation(history),
             ],
         )
+        lift = make_monotone(booster, featuriser.free.static) if self.constraint else 0.0
         aucs, text = history["valid_0"]["auc"], booster.model_to_string()
         leaves = (line for line in text.splitlines() if line.startswith("num_leaves="))
         summary = Summary(
@@ -56,6 +58,7 @@ class Gbm(Model):
             epochs=len(aucs),
             validation_loss=1 - float(max(aucs)),
             at_cap=len(aucs) - booster.best_iteration < self.patience,
+            repair=lift,
         )
         return FittedGbm(text, featuriser, summary)
 

@@ -72,8 +72,8 @@ class Neural(Model):
             Rows(self.network.encode(x, placed), split.labels, split.weights / split.weights.mean())
             for x, split in zip(inputs, splits, strict=True)
         ]
-        single = jax.tree.map(lambda x: np.asarray(x, np.float32), (*rows, placed))
-        return Problem(*single, seed=np.uint32(member.seed))  # type: ignore[arg-type,misc]
+        train, validation = map(trainer.pad, rows)
+        return Problem(train, validation, placed.astype(np.float32), np.uint32(member.seed))  # type: ignore[arg-type]
 
     def initial_params(self, featuriser: Featuriser, seed: int) -> Params:
         """Fresh parameters."""

@@ -6,7 +6,7 @@ depend, beyond rounding, on the fits that it is trained with.
 
 import functools
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
@@ -59,11 +59,29 @@ class Rows(NamedTuple):
     weights: Float[Array, " entity"]
 
 
+class Padded(NamedTuple):
+    """A split whose first `size` rows are real. Splits of similar size then share compiled code."""
+
+    rows: Rows
+    size: Int[Array, ""]
+
+
+def pad(rows: Rows) -> Padded:
+    """Rounds the number of rows up, by a quarter at most once there are a few thousand."""
+    size = len(rows.labels)
+    step = max(4096, 2 ** (size.bit_length() - 3))
+
+    def padded(x: np.ndarray) -> np.ndarray:
+        return np.pad(np.asarray(x, np.float32), [(0, -size % step)] + [(0, 0)] * (x.ndim - 1))
+
+    return Padded(jax.tree.map(padded, rows), np.int32(size))  # type: ignore[arg-type]
+
+
 class Problem(NamedTuple):
     """All that one fit reads."""
 
-    train: Rows
-    validation: Rows
+    train: Padded
+    validation: Padded
     knots: Knots
     seed: Int[Array, ""]
 
@@ -109,11 +127,13 @@ def train(
     """
     began = time.monotonic()
     problem, state = jax.device_put((_stack(problems), _stack(states)))
-    seeds, size = [int(each.seed) for each in problems], len(problems[0].train.labels)
+    seeds = [int(each.seed) for each in problems]
+    sizes = [int(each.train.size) for each in problems]
+    capacity = len(problems[0].train.rows.labels)
     epochs = np.array([each.epochs for each in states])
     while True:
-        draws = list(zip(seeds, epochs.tolist(), strict=True))
-        orders = {draw: _shuffle(*draw, size) for draw in set(draws)}
+        draws = list(zip(seeds, epochs.tolist(), sizes, strict=True))
+        orders = {draw: _shuffle(*draw, capacity) for draw in set(draws)}
         order = np.stack([orders[draw] for draw in draws])
         state, over = _group_epoch(network, training, state, problem, order)
         over, epochs, elapsed = np.asarray(over), epochs + 1, time.monotonic() - began
@@ -125,7 +145,7 @@ def epoch(
     network: Network, training: Training, state: State, problem: Problem, order: Int[Array, " row"]
 ) -> tuple[State, Array]:
     """One pass over the rows in `order`, then validation. Returns whether the fit is over, too."""
-    chex.assert_equal_shape([order, problem.train.labels])
+    chex.assert_equal_shape([order, problem.train.rows.labels])
     key = jax.random.key(problem.seed)
     # One vector, because Adam on many tiny arrays costs more than the model does.
     flat, unravel = ravel_pytree(state.params)
@@ -139,15 +159,15 @@ def epoch(
         losses += objective.penalty(score, batch.encoded, logits, key)
         return (batch.weights * losses).sum() / jnp.maximum(batch.weights.sum(), 1e-12)
 
-    def step(carry: tuple[Array, Any], rows: Array) -> tuple[tuple[Array, Any], None]:
+    def step(carry: tuple[Array, Any], batch: Rows) -> tuple[Array, Any]:
         flat, optimiser = carry
-        batch, batch_key = _take(problem.train, rows), jax.random.fold_in(key, optimiser.count)
+        batch_key = jax.random.fold_in(key, optimiser.count)
         gradient, _ = ravel_pytree(jax.grad(loss)(unravel(flat), batch, batch_key))
         direction, optimiser = optax.scale_by_adam().update(gradient, optimiser)
-        return (flat - training.learning_rate * direction, optimiser), None
+        return flat - training.learning_rate * direction, optimiser
 
-    batches = _batches(order, training.batch_size)
-    (flat, optimiser), _ = jax.lax.scan(step, (flat, state.optimiser), batches)
+    carry = flat, state.optimiser
+    flat, optimiser = _over_batches(step, carry, problem.train, order, training.batch_size)
     trained = state._replace(params=unravel(flat), optimiser=optimiser)
     judged = _judge(training, trained, _validate(network, training, trained.params, problem))
     state = optax.tree.where(stopped(training, state), state, judged)
@@ -164,13 +184,13 @@ def _group_epoch(network: Network, training: Training, *stacked: Any) -> tuple[S
 
 
 def _validate(network: Network, training: Training, params: Params, problem: Problem) -> Array:
-    def total(rows: Array) -> Array:
-        batch = _take(problem.validation, rows)
+    def add(total: Array, batch: Rows) -> Array:
         logits = _logits(network, params, batch.encoded, problem.knots, {})
-        return (batch.weights * training.objective.loss(logits, batch.labels)).sum()
+        return total + (batch.weights * training.objective.loss(logits, batch.labels)).sum()
 
-    weights = problem.validation.weights
-    return jax.lax.map(total, _batches(jnp.arange(len(weights)), 512)).sum() / weights.sum()
+    weights = problem.validation.rows.weights
+    order = jnp.arange(len(weights))
+    return _over_batches(add, jnp.zeros(()), problem.validation, order, 512) / weights.sum()
 
 
 def _judge(training: Training, state: State, loss: Array) -> State:
@@ -189,20 +209,28 @@ def _logits(network: Network, params: Params, rows: Encoded, knots: Knots, rngs:
     return network.apply({"params": params}, rows, knots, rngs=rngs, method="decode")
 
 
-def _batches(rows: Int[Array, " row"], size: int) -> Int[Array, "batch row"]:
-    """Equal batches. The last is padded with −1, to which `_take` gives no weight."""
-    size = min(size, len(rows))
-    return jnp.pad(rows, (0, -len(rows) % size), constant_values=-1).reshape(-1, size)
+def _over_batches(
+    step: Callable[[Any, Rows], Any], carry: Any, split: Padded, order: Array, batch_size: int
+) -> Any:
+    """Folds `step` over the real rows. The last batch is filled with repeats that weigh nothing."""
+    batch_size = min(batch_size, len(order))
+    order = jnp.pad(order, (0, -len(order) % batch_size), constant_values=len(order))
+    batches = order.reshape(-1, batch_size)
+
+    def body(index: Array, carry: Any) -> Any:
+        real = batches[index] < split.size
+        rows = jnp.where(real, batches[index], 0)
+        batch = jax.tree.map(lambda x: jnp.take(x, rows, axis=0, mode="clip"), split.rows)
+        return step(carry, batch._replace(weights=batch.weights * real))
+
+    return jax.lax.fori_loop(0, -(-split.size // batch_size), body, carry)
 
 
-def _take(split: Rows, rows: Int[Array, " row"]) -> Rows:
-    batch = jax.tree.map(lambda x: jnp.take(x, rows, axis=0, mode="clip"), split)
-    return batch._replace(weights=batch.weights * (rows >= 0))
-
-
-def _shuffle(seed: int, epoch: int, size: int) -> np.ndarray:
+def _shuffle(seed: int, epoch: int, size: int, capacity: int) -> np.ndarray:
     """On the host, because JAX shuffles by sorting, which on a CPU can outlast the epoch."""
-    return np.random.default_rng([seed, epoch, size]).permutation(size).astype(np.int32)
+    order = np.arange(capacity)
+    np.random.default_rng([seed, epoch, size]).shuffle(order[:size])
+    return order.astype(np.int32)
 
 
 def _stack(trees: Sequence[Any]) -> Any:

@@ -6,13 +6,14 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent import futures
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import loky
 import platformdirs
+from loky.backend.context import LokyContext
 
 from mono_jax.errors import RunError
 
@@ -27,10 +28,9 @@ _GPU = {"JAX_DEFAULT_MATMUL_PRECISION": "highest"}
 
 @dataclass(frozen=True, eq=False)
 class Pool:
-    """An executor, how many jobs it runs at once, and how many fits each job may vmap."""
+    """An executor for each worker, and how many fits each job may vmap."""
 
-    executor: futures.Executor
-    workers: int
+    workers: Sequence[futures.Executor]
     width: int = 1
 
 
@@ -50,15 +50,13 @@ def local_pools(workers: int | None = None, width: int | None = None) -> Iterato
         width: How many fits to vmap. By default `GPU_WIDTH` on a GPU. On a CPU it is one: there a
             wider group is hardly faster per fit, and waits for its slowest member.
     """
-    workers = workers or loky.cpu_count()
     with contextlib.ExitStack() as stack:
-        networks = others = Pool(
-            stack.enter_context(_processes(workers, _CPU)), workers, width or 1
-        )
+        cores = [stack.enter_context(_process(_CPU)) for _ in range(workers or loky.cpu_count())]
+        networks = others = Pool(cores, width or 1)
         if importlib.util.find_spec("jax_plugins"):
-            device = stack.enter_context(_processes(1, _GPU))
+            device = stack.enter_context(_process(_GPU))
             if device.submit(_backend).result() != "cpu":
-                networks = Pool(device, 1, width or GPU_WIDTH)
+                networks = Pool([device], width or GPU_WIDTH)
         try:
             yield Pools(networks, others)
         except futures.BrokenExecutor as error:
@@ -69,9 +67,13 @@ def local_pools(workers: int | None = None, width: int | None = None) -> Iterato
 
 
 @contextlib.contextmanager
-def _processes(workers: int, environment: dict[str, str]) -> Iterator[futures.Executor]:
+def _process(environment: dict[str, str]) -> Iterator[futures.Executor]:
     executor = loky.ProcessPoolExecutor(
-        workers, env=environment | _cache(), initializer=_follow, initargs=(os.getpid(),)
+        max_workers=1,
+        context=LokyContext(),  # By name, it would be whichever copy of loky was imported last.
+        env=environment | _cache(),
+        initializer=_follow,
+        initargs=(os.getpid(),),
     )
     try:
         yield executor

@@ -1,19 +1,18 @@
 """Makes whatever the trials ask for and the store lacks."""
 
 import functools
-import random
-from collections import defaultdict, deque
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent import futures
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tqdm import tqdm
 
 from mono_jax.errors import RunError
 from mono_jax.models.base import Fitted
 from mono_jax.runs import keys
-from mono_jax.runs.executors import Pool, Pools
+from mono_jax.runs.executors import Pools
 from mono_jax.runs.jobs import Progress, Task, work
+from mono_jax.runs.schedule import Schedule
 from mono_jax.runs.specs import Cell, Trial
 from mono_jax.runs.store import Store
 
@@ -31,8 +30,9 @@ class Entry(NamedTuple):
 
 def plan(trials: Iterable[Trial], store: Store) -> tuple[list[Entry], list[Task]]:
     """The trials' entries, and one task for each distinct fit that has work left."""
-    key = functools.cache(keys.key)
-    entries, tasks = [], {}
+    key: Callable[[Any], str] = functools.cache(keys.key)
+    entries = []
+    tasks: dict[str, Task] = {}
     for cell, replicate, fit, measures in trials:
         entry = Entry(cell, replicate, key(fit), {name: key(m) for name, m in measures.items()})
         entries.append(entry)
@@ -52,50 +52,34 @@ def execute(
     A group comes back after `seconds` at most. Its unfinished fits are checkpointed and sent out
     again without the finished ones. A fit that raises does not stop the others.
     """
-    queues = _queues(tasks, pools)
-    running: dict[futures.Future, tuple[Pool, list[Task]]] = {}
+    schedule = Schedule(tasks, pools)
+    # One spare job each, so that no worker waits while results are stored.
+    idle = [worker for pool in set(pools) for worker in pool.workers] * 2
+    running: dict[futures.Future, tuple[futures.Executor, list[Task]]] = {}
     errors = []
     with tqdm(total=len(tasks), unit="fit", smoothing=0, mininterval=1) as bar:
-        while running or any(queues.values()):
-            for pool, queue in queues.items():
-                # One spare job each, so that no worker waits while results are stored.
-                while queue and sum(p is pool for p, _ in running.values()) < 2 * pool.workers:
-                    group = [_resumed(task, store) for task in queue.popleft()]
-                    running[pool.executor.submit(work, group, seconds)] = pool, group
+        while True:
+            for worker in list(idle):
+                if group := [_resumed(task, store) for task in schedule.take(worker)]:
+                    running[worker.submit(work, group, seconds)] = worker, group
+                    idle.remove(worker)
+            if not running:
+                break
             future = next(futures.as_completed(running))
-            pool, group = running.pop(future)
+            worker, group = running.pop(future)
+            idle.append(worker)
             paused = []
             for task, progress in zip(group, future.result(), strict=True):
                 _keep(task, progress, store)
                 errors += [progress.error] if progress.error else []
                 paused += [task] if isinstance(progress.state, bytes) else []
-            if paused:
-                queues[pool].appendleft(paused)
+            schedule.put_back(paused)
             bar.update(len(group) - len(paused))
     if errors:
         raise RunError(
             f"{len(errors)} of {len(tasks)} fits raised an error. The others are stored, and a "
             f"rerun tries only these. The first was:\n{errors[0]}"
         )
-
-
-def _queues(tasks: Sequence[Task], pools: Pools) -> dict[Pool, deque[list[Task]]]:
-    """Groups of one compiled shape, in a shuffled order.
-
-    Shuffling makes the time left a fair estimate, and keeps workers from compiling the same
-    function at the same moment.
-    """
-    alike: dict[Hashable, list[Task]] = defaultdict(list)
-    for task in tasks:
-        alike[task.fit.model, task.fit.data.shape].append(task)
-    groups = []
-    for same in alike.values():
-        vmaps = same[0].fit.model.vmaps
-        pool = pools.networks if vmaps else pools.others
-        width = pool.width if vmaps else 1
-        groups += [(pool, same[first : first + width]) for first in range(0, len(same), width)]
-    random.Random(0).shuffle(groups)
-    return {pool: deque(group for owner, group in groups if owner is pool) for pool in pools}
 
 
 def _resumed(task: Task, store: Store) -> Task:
