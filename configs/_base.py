@@ -1,5 +1,7 @@
 """The fields that every config has, at each scale."""
 
+from typing import Any
+
 from ml_collections import ConfigDict, config_dict
 
 from mono_jax.errors import require_known
@@ -7,7 +9,7 @@ from mono_jax.errors import require_known
 SCALES = ("paper", "quick", "smoke")
 
 
-def by_scale(scale: str, paper: object, quick: object, smoke: object) -> object:
+def by_scale(scale: str, paper: Any, quick: Any, smoke: Any) -> Any:
     """The value for this scale."""
     require_known("scale", [scale], SCALES)
     return (paper, quick, smoke)[SCALES.index(scale)]

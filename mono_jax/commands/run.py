@@ -19,7 +19,7 @@ def register(commands: Any) -> None:
     add = parser.add_argument
     add("--config", required=True, help="a bundled name or a path, then maybe :quick or :smoke")
     add("--workdir", type=Path, default=Path("runs"), help="where runs are kept (default: runs)")
-    add("--workers", type=int, help="worker processes (default: one for each core)")
+    add("--workers", type=int, help="worker processes (default: one per core; 0: none)")
     add("--vmap", type=int, help="fits trained together (default: 1 on a CPU, 256 on a GPU)")
     parser.set_defaults(handler=main, overrides=[])
 
@@ -27,9 +27,9 @@ def register(commands: Any) -> None:
 def main(arguments: argparse.Namespace) -> None:
     from mono_jax.settings import load_config
 
-    for name in ("workers", "vmap"):
-        if (count := getattr(arguments, name)) is not None and count < 1:
-            raise InputError(f"--{name} must be at least 1, not {count}")
+    for name, least in (("workers", 0), ("vmap", 1)):
+        if (count := getattr(arguments, name)) is not None and count < least:
+            raise InputError(f"--{name} must be at least {least}, not {count}")
     name, config = load_config(arguments.config, arguments.overrides)
 
     import jax

@@ -46,10 +46,15 @@ def local_pools(workers: int | None = None, width: int | None = None) -> Iterato
     """Worker processes on this machine. None outlives the block, or this process.
 
     Args:
-        workers: By default, one for each core.
+        workers: By default, one for each core. With 0, jobs run in this process, where a
+            debugger can follow them.
         width: How many fits to vmap. By default `GPU_WIDTH` on a GPU. On a CPU it is one: there a
             wider group is hardly faster per fit, and waits for its slowest member.
     """
+    if workers == 0:
+        with futures.ThreadPoolExecutor(1) as thread:
+            yield Pools(here := Pool([thread], width or 1), here)
+        return
     with contextlib.ExitStack() as stack:
         cores = [stack.enter_context(_process(_CPU)) for _ in range(workers or loky.cpu_count())]
         networks = others = Pool(cores, width or 1)
@@ -83,6 +88,8 @@ def _process(environment: dict[str, str]) -> Iterator[futures.Executor]:
 
 def _cache() -> dict[str, str]:
     """Settings for JAX's compilation cache. Whoever can write to it can run code as this user."""
+    if "JAX_COMPILATION_CACHE_DIR" in os.environ:
+        return {}
     folder = platformdirs.user_cache_path("mono-jax") / "xla"
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
