@@ -1,10 +1,14 @@
-"""The error that a user can fix."""
+"""The errors that the command line shows without a traceback."""
 
 from collections.abc import Collection, Iterable
 
 
 class InputError(ValueError):
     """Bad data or a bad setting. The message is one line that names the cause."""
+
+
+class RunError(RuntimeError):
+    """A run could not finish. The message says what was kept, and what to do."""
 
 
 def require_known(kind: str, names: Iterable[object], known: Collection[object]) -> None:
@@ -14,5 +18,8 @@ def require_known(kind: str, names: Iterable[object], known: Collection[object])
             raise InputError(f"unknown {kind} {name!r}; choose from {', '.join(map(str, known))}")
 
 
-class RunError(RuntimeError):
-    """A run could not finish. The message says what was kept, and what to do."""
+def require_positive(spec: object, *fields: str) -> None:
+    """Raises an `InputError` if any of these fields is zero, negative or NaN."""
+    for field in fields:
+        if not (value := getattr(spec, field)) > 0:
+            raise InputError(f"{field} must be positive, not {value}")

@@ -9,7 +9,7 @@ from scipy import special
 from mono_jax.data.histories import Histories, Splits
 from mono_jax.data.process import sample_exposures
 from mono_jax.data.regimes import Mechanism
-from mono_jax.errors import InputError
+from mono_jax.errors import InputError, require_positive
 
 
 @dataclass(frozen=True)
@@ -31,9 +31,7 @@ class Synthetic:
     subsample: int | None = None
 
     def __post_init__(self) -> None:
-        for name in ("train", "validation", "test", "length"):
-            if getattr(self, name) < 1:
-                raise InputError(f"{name} must be at least 1, not {getattr(self, name)}")
+        require_positive(self, "train", "validation", "test", "length")
         if self.subsample is not None and not 1 <= self.subsample <= self.train:
             raise InputError(f"cannot keep {self.subsample} of {self.train} training rows")
 

@@ -8,6 +8,7 @@ import lightgbm
 import numpy as np
 
 from mono_jax.data.histories import Histories, Splits
+from mono_jax.errors import InputError, require_positive
 from mono_jax.models.base import Fitted, Model, Summary
 from mono_jax.models.features import Features, Featuriser
 from mono_jax.models.leaves import make_monotone
@@ -31,6 +32,11 @@ class Gbm(Model):
     max_rounds: int = 500
     patience: int = 50
     constraint: str | None = "advanced"
+
+    def __post_init__(self) -> None:
+        require_positive(self, "learning_rate", "min_leaf", "max_rounds", "patience")
+        if self.leaves < 2:
+            raise InputError(f"a tree needs at least 2 leaves, not {self.leaves}")
 
     def fit(self, splits: Splits, seed: int) -> "FittedGbm":
         featuriser = self.features.fit(splits.train)

@@ -18,7 +18,7 @@ import optax
 from jax.flatten_util import ravel_pytree
 from jaxtyping import Array, Float, Int
 
-from mono_jax.errors import InputError
+from mono_jax.errors import require_positive
 from mono_jax.models.objectives import Objective
 from mono_jax.nn.compiling import jit_hot
 from mono_jax.nn.network import Encoded, Knots, Network
@@ -46,9 +46,7 @@ class Training:
     objective: Objective = Objective()
 
     def __post_init__(self) -> None:
-        for name in ("learning_rate", "batch_size", "max_epochs", "patience"):
-            if not getattr(self, name) > 0:
-                raise InputError(f"{name} must be positive, not {getattr(self, name)}")
+        require_positive(self, "learning_rate", "batch_size", "max_epochs", "patience")
 
 
 class Rows(NamedTuple):
