@@ -23,6 +23,8 @@ CACHE_BYTES = 2**30
 # Threads slow models this small, so parallelism comes from processes.
 _ONE_THREAD = dict.fromkeys(("NPROC", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 _CPU = _ONE_THREAD | {"JAX_PLATFORMS": "cpu", "JAX_CPU_ENABLE_ASYNC_DISPATCH": "false"}
+# loky takes compiled code for a leak, and would restart a worker for every 300 MB of it.
+_WORKER = {"LOKY_MAX_MEMORY_LEAK_SIZE": "4e9"}
 _GPU = {"JAX_DEFAULT_MATMUL_PRECISION": "highest"}
 
 
@@ -76,7 +78,7 @@ def _process(environment: dict[str, str]) -> Iterator[futures.Executor]:
     executor = loky.ProcessPoolExecutor(
         max_workers=1,
         context=LokyContext(),  # By name, it would be whichever copy of loky was imported last.
-        env=environment | _cache(),
+        env=_WORKER | environment | _cache(),
         initializer=_follow,
         initargs=(os.getpid(),),
     )
