@@ -78,6 +78,13 @@ class Histories:
             outcome=None if outcome is None else np.asarray(outcome, dtype=np.float64),
         )
 
+    @classmethod
+    def from_table(
+        cls, static: np.ndarray, columns: tuple[Column, ...], outcome: np.ndarray | None = None
+    ) -> Self:
+        """A plain table: static columns, and no series."""
+        return cls(np.empty((len(static), 1, 0)), (), static, columns, outcome)
+
     def __len__(self) -> int:
         return len(self.values)
 
