@@ -5,8 +5,9 @@ depend, beyond rounding, on the fits that it is trained with.
 """
 
 import functools
+import itertools
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
@@ -124,19 +125,28 @@ def train(
     stopped, so that the caller can save the states and go on with the rest alone.
     """
     began = time.monotonic()
+    for state, over in epochs(network, training, problems, states):  # noqa: B007
+        elapsed = time.monotonic() - began
+        if over.all() or elapsed > seconds or (over.mean() >= 0.5 and elapsed > REGROUP_SECONDS):
+            break
+    return unstack(state)
+
+
+def epochs(
+    network: Network, training: Training, problems: Sequence[Problem], states: Sequence[State]
+) -> Iterator[tuple[State, np.ndarray]]:
+    """The stacked states after each epoch, and which fits are over. Those no longer change."""
     problem, state = jax.device_put((_stack(problems), _stack(states)))
-    seeds = [int(each.seed) for each in problems]
-    sizes = [int(each.train.size) for each in problems]
     capacity = len(problems[0].train.rows.labels)
-    epochs = np.array([each.epochs for each in states])
-    while True:
-        draws = list(zip(seeds, epochs.tolist(), sizes, strict=True))
-        orders = {draw: _shuffle(*draw, capacity) for draw in set(draws)}
+    for passed in itertools.count():
+        draws = [
+            (int(each.seed), int(initial.epochs) + passed, int(each.train.size))
+            for each, initial in zip(problems, states, strict=True)
+        ]
+        orders = {draw: shuffle(*draw, capacity) for draw in set(draws)}
         order = np.stack([orders[draw] for draw in draws])
         state, over = _group_epoch(network, training, state, problem, order)
-        over, epochs, elapsed = np.asarray(over), epochs + 1, time.monotonic() - began
-        if over.all() or elapsed > seconds or (over.mean() >= 0.5 and elapsed > REGROUP_SECONDS):
-            return _unstack(jax.device_get(state), len(states))
+        yield state, np.asarray(over)
 
 
 def epoch(
@@ -224,7 +234,7 @@ def _over_batches(
     return jax.lax.fori_loop(0, -(-split.size // batch_size), body, carry)
 
 
-def _shuffle(seed: int, epoch: int, size: int, capacity: int) -> np.ndarray:
+def shuffle(seed: int, epoch: int, size: int, capacity: int) -> np.ndarray:
     """On the host, because JAX shuffles by sorting, which on a CPU can outlast the epoch."""
     order = np.arange(capacity)
     np.random.default_rng([seed, epoch, size]).shuffle(order[:size])
@@ -235,5 +245,7 @@ def _stack(trees: Sequence[Any]) -> Any:
     return jax.tree.map(lambda *leaves: np.stack(leaves), *trees)
 
 
-def _unstack(tree: Any, size: int) -> list[Any]:
-    return [jax.tree.map(lambda x, at=index: x[at], tree) for index in range(size)]
+def unstack(state: State) -> list[State]:
+    """Each fit's own state, on the host."""
+    state = jax.device_get(state)
+    return [jax.tree.map(lambda x, at=index: x[at], state) for index in range(len(state.epochs))]
