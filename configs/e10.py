@@ -9,7 +9,6 @@ stress.
 """
 
 from ml_collections import ConfigDict
-
 from mono_jax.configs._base import by_scale, synthetic
 
 
@@ -30,7 +29,7 @@ def get_config(scale: str = "paper") -> ConfigDict:
 
     # Subsamples of the training split. The whole split is always the last point of the curve.
     config.sizes = by_scale(scale, (1000, 2000, 5000, 10_000), (1000,), (300,))
-    config.sizes_max_epochs = by_scale(scale, 2000, 30, 3)
+    config.sizes_max_epochs = by_scale(scale, 2000, 120, 3)
     config.rare_prevalence = 0.05
 
     config.scales = by_scale(scale, (1.5, 2.0, 3.0, 5.0, 8.0), (2.0, 8.0), (8.0,))

@@ -32,7 +32,9 @@ def blocks(results: pd.DataFrame, verdicts: Verdicts) -> Iterator[Block]:
     yield from _parity(results)
     yield Heading("Boundary regimes")
     caption = "Table 16. Test AUC where the label needs a run (G), a window (K) or the floor (O)."
-    yield pivot(select(results, table="16"), caption, "model", "regime", digits=3, name="table16")
+    boundary = select(results, table="16")
+    boundary = boundary.sort_values("model", key=lambda model: model == CEILING, kind="stable")
+    yield pivot(boundary, caption, "model", "regime", digits=3, name="table16")
     yield Heading("Misspecification")
     yield _figure_6(text)
     yield Heading("Scarce data")

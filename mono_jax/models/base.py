@@ -1,7 +1,7 @@
 """The interface that every model keeps."""
 
 import abc
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -77,9 +77,9 @@ class Model(abc.ABC):
         """Reads what `Fitted.save` wrote."""
 
     @property
-    def vmaps(self) -> bool:
-        """Whether `advance` trains the members of a group together."""
-        return False
+    def program(self) -> Hashable | None:
+        """For a model that JAX compiles and vmaps, a value that is equal when the code is."""
+        return None
 
     def advance(self, members: Sequence[Member], seconds: float) -> list[Fitted | bytes]:
         """Works on several fits for about `seconds`. An unfinished one comes back as its state."""

@@ -2,7 +2,7 @@
 
 import functools
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from flax import serialization, struct
 from jaxtyping import Array
 
 from mono_jax.data.histories import Histories, Splits
+from mono_jax.errors import require_positive
 from mono_jax.models import checkpoint, trainer
 from mono_jax.models.base import Fitted, Member, Model, Summary
 from mono_jax.models.features import Features, Featuriser
@@ -33,9 +34,12 @@ class Neural(Model):
     features: Features = Features()
     training: Training = Training()
 
+    def __post_init__(self) -> None:
+        require_positive(self.training, "learning_rate", "batch_size", "max_epochs", "patience")
+
     @property
-    def vmaps(self) -> bool:
-        return True
+    def program(self) -> Hashable:
+        return self.network, self.features
 
     def fit(self, splits: Splits, seed: int) -> "FittedNeural":
         [fitted] = self.advance([Member(splits, seed)], np.inf)

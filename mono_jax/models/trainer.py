@@ -8,7 +8,7 @@ import functools
 import itertools
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
 import chex
@@ -19,7 +19,6 @@ import optax
 from jax.flatten_util import ravel_pytree
 from jaxtyping import Array, Float, Int
 
-from mono_jax.errors import require_positive
 from mono_jax.models.objectives import Objective
 from mono_jax.nn.compiling import jit_hot
 from mono_jax.nn.network import Encoded, Knots, Network
@@ -30,9 +29,12 @@ REGROUP_SECONDS = 20.0
 """A smaller group must be compiled anew, which is not worth it any sooner than this."""
 
 
+@jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Training:
     """Adam with early stopping. The defaults are the paper's.
+
+    It is a pytree, so that another rate or budget needs no new compilation.
 
     Attributes:
         patience: Stop after this many epochs in which the validation loss has not fallen by
@@ -40,14 +42,11 @@ class Training:
     """
 
     learning_rate: float = 1e-3
-    batch_size: int = 256
+    batch_size: int = field(default=256, metadata={"static": True})
     max_epochs: int = 100
     patience: int = 20
     min_improvement: float = 1e-4
-    objective: Objective = Objective()
-
-    def __post_init__(self) -> None:
-        require_positive(self, "learning_rate", "batch_size", "max_epochs", "patience")
+    objective: Objective = field(default=Objective(), metadata={"static": True})
 
 
 class Rows(NamedTuple):
@@ -182,7 +181,7 @@ def epoch(
     return state, stopped(training, state)
 
 
-@functools.partial(jit_hot, static_argnums=(0, 1))
+@functools.partial(jit_hot, static_argnums=0)
 def _group_epoch(network: Network, training: Training, *stacked: Any) -> tuple[State, Array]:
     step = functools.partial(epoch, network, training)
     if len(stacked[-1]) > 1:

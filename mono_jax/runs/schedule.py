@@ -19,13 +19,13 @@ class Schedule:
 
     def __init__(self, tasks: Sequence[Task], pools: Pools) -> None:
         self._pools = pools
-        self._homes: dict[Model, Executor] = {}
+        self._homes: dict[Hashable, Executor] = {}
         alike: dict[Hashable, list[Task]] = defaultdict(list)
         for task in tasks:
             alike[task.fit.model, task.fit.data.shape].append(task)
         self._waiting: list[list[Task]] = []
         for same in alike.values():
-            width = pools.networks.width if same[0].fit.model.vmaps else 1
+            width = pools.networks.width if same[0].fit.model.program else 1
             self._waiting += [same[first : first + width] for first in range(0, len(same), width)]
         random.Random(0).shuffle(self._waiting)
 
@@ -36,7 +36,7 @@ class Schedule:
             model = task.fit.model
             if worker not in self._pool(model).workers:
                 continue
-            if not model.vmaps or self._homes.setdefault(model, worker) is worker:
+            if not model.program or self._homes.setdefault(model.program, worker) is worker:
                 return self._waiting.pop(index)
             chosen = index if chosen is None else chosen
         return [] if chosen is None else self._waiting.pop(chosen)
@@ -47,4 +47,4 @@ class Schedule:
             self._waiting.insert(0, group)
 
     def _pool(self, model: Model) -> Pool:
-        return self._pools.networks if model.vmaps else self._pools.others
+        return self._pools.networks if model.program else self._pools.others

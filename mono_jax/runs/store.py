@@ -112,13 +112,23 @@ class Store:
 
     @contextlib.contextmanager
     def replacing(self, folder: Path) -> Iterator[Path]:
-        """A folder whose files move into `folder` once all of them are written."""
+        """A folder whose files move into `folder` once all of them are written.
+
+        Files of the previous report that this one lacks are removed; a user's own are not.
+        """
         staged = self._scratch / "run"
         staged.mkdir()
         yield staged
         folder.mkdir(exist_ok=True)
-        for path in staged.iterdir():
-            path.replace(folder / path.name)
+        listing = folder / ".written"
+        earlier = listing.read_text(encoding="utf-8").splitlines() if listing.is_file() else []
+        names = sorted(path.name for path in staged.iterdir())
+        for path in folder.iterdir():
+            if path.name in earlier and path.name not in names:
+                path.unlink()
+        listing.write_text("\n".join(names), encoding="utf-8")
+        for name in names:
+            (staged / name).replace(folder / name)
         staged.rmdir()
 
     @contextlib.contextmanager
