@@ -1,4 +1,4 @@
-"""E10's rows. Those that feed its figures and prose go under the table "text", as the paper's do."""
+"""E10's rows. Those of its figures and prose go under the table "text", as the paper's do."""
 
 import itertools
 from collections.abc import Sequence

@@ -118,17 +118,21 @@ def train(
     states: Sequence[State],
     seconds: float = np.inf,
 ) -> list[State]:
-    """Trains fits of one shape together until all have stopped.
+    """Trains fits of one shape together, until all have stopped or `seconds` have passed.
 
-    It returns sooner when `seconds` have passed, or when half of a long-running group has
-    stopped, so that the caller can save the states and go on with the rest alone.
+    Once half of a long-running group has stopped, the rest go on without them.
     """
     began = time.monotonic()
     for state, over in epochs(network, training, problems, states):  # noqa: B007
         elapsed = time.monotonic() - began
         if over.all() or elapsed > seconds or (over.mean() >= 0.5 and elapsed > REGROUP_SECONDS):
             break
-    return unstack(state)
+    states = unstack(state)
+    if over.all() or elapsed > seconds:
+        return states
+    live = [list(itertools.compress(each, ~over)) for each in (problems, states)]
+    rest = iter(train(network, training, live[0], live[1], seconds - elapsed))  # type: ignore[arg-type]
+    return [each if done else next(rest) for each, done in zip(states, over, strict=True)]
 
 
 def epochs(

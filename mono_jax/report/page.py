@@ -94,7 +94,7 @@ class Report:
 
 
 def render(title: str, blocks: Sequence[Block], figures: Path | None = None) -> str:
-    """The page, with its images inside it. They are also saved in the folder `figures`, if given."""
+    """The page, with its images inside it. They also go into the folder `figures`, if given."""
 
     def embed(figure: Figure) -> str:
         figure.figure.savefig(image := io.BytesIO(), format="png", dpi=130)
