@@ -63,7 +63,7 @@ class Neural(Model):
 
     def load(self, folder: Path, summary: Summary) -> "FittedNeural":
         featuriser = Featuriser.load(folder)
-        abstract = jax.eval_shape(lambda: self.initial_params(featuriser, 0))
+        abstract = _initialise.eval_shape(self.network, np.uint32(0), self._blank(featuriser))
         params = checkpoint.load(folder / "params", abstract)
         return FittedNeural(Scorer(self.network, featuriser, params), summary)
 
@@ -81,10 +81,12 @@ class Neural(Model):
 
     def initial_params(self, featuriser: Featuriser, seed: int) -> Params:
         """Fresh parameters."""
+        return _initialise(self.network, np.uint32(seed), self._blank(featuriser))
+
+    def _blank(self, featuriser: Featuriser) -> Encoded:
         values = np.zeros((1, featuriser.length, len(featuriser.series)))
         inputs = featuriser(values, np.zeros((1, len(featuriser.columns))))
-        encoded = self.network.encode(_mirror(self.network, featuriser, inputs))
-        return _initialise(self.network, np.uint32(seed), encoded)
+        return self.network.encode(_mirror(self.network, featuriser, inputs))
 
     def _state(self, member: Member, featuriser: Featuriser) -> State:
         state = trainer.start(jax.device_get(self.initial_params(featuriser, member.seed)))

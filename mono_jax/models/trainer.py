@@ -88,7 +88,7 @@ class State(NamedTuple):
     """All that one fit has done. Saving this is enough to resume it."""
 
     params: Params
-    optimiser: optax.OptState
+    optimiser: optax.ScaleByAdamState
     best_params: Params
     best_loss: Float[Array, ""]
     loss_to_beat: Float[Array, ""]
@@ -212,7 +212,8 @@ def _judge(training: Training, state: State, loss: Array) -> State:
         loss_to_beat=jnp.where(improved, loss - training.min_improvement, state.loss_to_beat),
         stale_epochs=jnp.where(improved, 0, state.stale_epochs + 1),
         epochs=state.epochs + 1,
-        diverged=~jnp.isfinite(loss),
+        # A gradient whose square overflows freezes its weight, though the loss stays finite.
+        diverged=~jnp.isfinite(loss + state.optimiser.nu.max()),
     )
 
 
