@@ -18,6 +18,7 @@ from mono_jax.errors import InputError, require_known
 from mono_jax.models.bayes import Bayes
 from mono_jax.report.page import Report
 from mono_jax.runs import runner
+from mono_jax.runs.cluster import cluster_pools
 from mono_jax.runs.executors import local_pools
 from mono_jax.runs.run import Run
 from mono_jax.runs.specs import Trial
@@ -33,6 +34,7 @@ def launch(
     experiment: Any = None,
     workers: int | None = None,
     width: int | None = None,
+    cluster: str | None = None,
 ) -> Run:
     """Runs an experiment, or what is left of it, and writes its report.
 
@@ -40,6 +42,7 @@ def launch(
         folder: Where the report goes. Its parent is the workdir, which holds the shared store.
         experiment: By default, the module that `config.experiment` names.
         workers, width: See `local_pools`.
+        cluster: The address of a dask scheduler, to use in place of local workers.
     """
     folder = Path(folder).resolve()
     experiment = experiment or _find(config.experiment)
@@ -53,7 +56,8 @@ def launch(
         fits = len({entry.fit for entry in entries})
         print(f"{folder.name}: {fits:,} fits, {fits - len(tasks):,} already done", file=sys.stderr)
         if tasks:
-            with local_pools(workers, width) as pools:
+            opened = cluster_pools(cluster, width) if cluster else local_pools(workers, width)
+            with opened as pools:
                 runner.execute(tasks, store, pools)
         run = Run(folder, json.loads(config.to_json_best_effort()), entries)
         report = _with_failures(experiment.report(run, config), run)

@@ -20,6 +20,7 @@ def register(commands: Any) -> None:
     add("--config", required=True, help="a bundled name or a path, then maybe :quick or :smoke")
     add("--workdir", type=Path, default=Path("runs"), help="where runs are kept (default: runs)")
     add("--workers", type=int, help="worker processes (default: one per core; 0: none)")
+    add("--cluster", metavar="ADDRESS", help="run on this dask scheduler's workers")
     add("--vmap", type=int, help="fits trained together (default: 1 on a CPU, 256 on a GPU)")
     parser.set_defaults(handler=main, overrides=[])
 
@@ -37,5 +38,11 @@ def main(arguments: argparse.Namespace) -> None:
     from mono_jax.launcher import launch
 
     jax.config.update("jax_platforms", "cpu")  # A GPU belongs to its worker.
-    run = launch(config, arguments.workdir / name, workers=arguments.workers, width=arguments.vmap)
+    run = launch(
+        config,
+        arguments.workdir / name,
+        workers=arguments.workers,
+        width=arguments.vmap,
+        cluster=arguments.cluster,
+    )
     print(run.folder / "report.html")

@@ -32,6 +32,19 @@ def key(spec: Any) -> str:
 
 
 @functools.cache
+def installation() -> str:
+    """A digest of this whole library, and of the numerical libraries' versions."""
+    package = Path(__file__).parents[1]
+    names = {
+        ".".join(p.relative_to(package.parent).with_suffix("").parts) for p in package.rglob("*.py")
+    }
+    library = {name for name in names if name.split(".")[1] not in ("configs", "experiments")}
+    return _digest(
+        "".join(_module(name)[0] for name in sorted({*library, *NUMERICAL_LIBRARIES})).encode()
+    )
+
+
+@functools.cache
 def _code(kind: type) -> str:
     if not hasattr(sys.modules.get(kind.__module__), "__file__"):
         # Defined in a notebook, so there is no source; its pickle holds its bytecode.

@@ -1,0 +1,101 @@
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from mono_jax import open_run
+from mono_jax.cli import main
+from mono_jax.settings import load_config
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.mark.parametrize(
+    ("argument", "message"),
+    [
+        ("--config.regimes=('A','Z')", "unknown regime 'Z'; choose from A, B"),
+        ("--config.parity_regimes=Z", "unknown regime 'Z'"),
+        ("--config.arms=('lstn',)", "unknown arm 'lstn'; choose from exposure_rnn"),
+        ("--config.arms=()", "nothing to run"),
+        ("--config.sedes=1", "unknown field 'sedes'"),
+        ("--config.data.rows=1", "unknown field 'data.rows'"),
+        ("--config.seeds=()", "config.seeds is empty"),
+        ("--config.seeds=(1,1)", "repeats a seed"),
+        ("--config.seeds=-1", "a seed is a whole number"),
+        ("--config.seeds=one", "config.seeds takes"),
+        ("--config.seeds", "needs a value"),
+        ("--config.data.train=0", "train must be positive"),
+        ("--config.data.train=100", "cannot keep 300 of 100"),
+        ("--config.training.learning_rate=nan", "learning_rate must be positive"),
+        ("--config.max_rounds=0", "max_rounds must be positive"),
+        ("--config.decays=1.5", "between 0 and 1"),
+        ("--config.experiment=e99", "unknown experiment 'e99'"),
+        ("--config=e99", "unknown config 'e99'"),
+        ("--config=configs/e99.py", "no config file"),
+        ("--config=e10:huge", "unknown scale 'huge'"),
+        ("--config=taiwan", "--config.data.path"),
+        ("--workers=-1", "--workers must be"),
+        ("--seeds=1", "unknown argument --seeds=1"),
+        (f"--workdir={__file__}/runs", "cannot write to the workdir"),
+    ],
+)
+def test_mistake_gets_one_line_before_any_training(argument, message, tmp_path, capsys):
+    assert main(["run", "--config=e10:smoke", f"--workdir={tmp_path}", argument]) == 2
+    [line] = capsys.readouterr().err.splitlines()
+    assert message in line
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("text", ["(42,43)", "[42, 43]", "42,43", " (42, 43,) "])
+def test_lists_may_be_typed_in_any_usual_way(text):
+    name, config = load_config(f"{ROOT}/configs/e10.py:quick", ["--config.seeds", text])
+    assert (name, config.seeds) == ("e10-quick", (42, 43))
+
+
+@pytest.mark.parametrize("text", ['("A",)', '("A")', "A", "['A']"])
+def test_one_name_is_a_list_of_one(text):
+    assert load_config("e10", [f"--config.regimes={text}"])[1].regimes == ("A",)
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, mono_jax.cli; sys.exit(bool({'jax', 'numpy', 'pandas'} & set(sys.modules)))"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_killed_launch_leaves_no_process_and_resumes_to_the_same_results(tmp_path, run_config):
+    narrow = (
+        "--config.regimes=A",
+        "--config.arms=practice_gbm,union_gbm",
+        "--config.seeds=1,2,3,4",
+    )
+    arguments = ["--config=e10:smoke", f"--workdir={tmp_path}", *narrow]
+    command = [sys.executable, ROOT / "launch.py", *arguments, "--workers=1"]
+
+    def alive(group):
+        stats = subprocess.run(["ps", "-eo", "pgid=,stat="], capture_output=True, check=True).stdout
+        return any(
+            int(pgid) == group and b"Z" not in state
+            for pgid, state in map(bytes.split, stats.splitlines())
+        )
+
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL, start_new_session=True) as process:
+        wait_until(lambda: list(tmp_path.glob("store/*/*.npz")))
+        os.kill(process.pid, signal.SIGKILL)
+    wait_until(lambda: not alive(process.pid))
+    finished = {path: path.stat().st_mtime_ns for path in tmp_path.glob("store/[0-9a-f]*/fit.json")}
+
+    assert main(["run", *arguments, "--workers=0"]) == 0
+    assert finished == {path: path.stat().st_mtime_ns for path in finished}
+    assert open_run(tmp_path / "e10-smoke").results.equals(run_config("e10:smoke", *narrow).results)
