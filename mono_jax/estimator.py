@@ -109,10 +109,10 @@ class MonotoneScorer(ClassifierMixin, BaseEstimator):
         X = self._scoring(X)
         return self.model_.reasons(X)
 
-    def describe(self) -> str:
+    def describe(self, terms: int = 20) -> str:
         """A line for each term found, such as "longest run of x0 above 3"."""
         check_is_fitted(self, "model_")
-        return self.model_.describe()
+        return self.model_.describe(terms)
 
     def plot(self, terms: int = 12) -> "Figure":
         """The shapes and time weights of the most influential terms."""

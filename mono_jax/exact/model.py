@@ -84,8 +84,9 @@ class ExactModel:
         model = cls(logit, train.series, train.columns, train.length, schema)
         sample = train[:: -(-len(train) // PROFILE_ROWS)]
         centres = shares(model.facts, sample)[1].mean(axis=0)
-        ranges = _ranges(list(model.facts), sample)
-        return dataclasses.replace(model, centres=tuple(centres.tolist()), ranges=ranges)
+        object.__setattr__(model, "centres", tuple(centres.tolist()))
+        object.__setattr__(model, "ranges", _ranges(list(model.facts), sample))
+        return model
 
     @property
     def names(self) -> list[str]:
@@ -101,19 +102,24 @@ class ExactModel:
             terms.append(Term(node, weight, describe(node, self.length), spread))
         return sorted(terms, key=lambda term: -term.spread)
 
-    def describe(self) -> str:
-        """A line for each term: its standard deviation in log-odds, and what it reads."""
+    def describe(self, terms: int = 20) -> str:
+        """The leading terms: the standard deviation of each in log-odds, and what it reads."""
         lines = [f"{term.spread:6.3f}  {term.description}" for term in self.terms]
-        return "\n".join(lines) or "the same score for everyone"
+        rest = [f"and {len(lines) - terms} weaker terms"] * (len(lines) > terms)
+        return "\n".join(lines[:terms] + rest) or "the same score for everyone"
 
     def decision_function(self, x: Any) -> Float[np.ndarray, " entity"]:
-        """The log-odds. This is the quantity that the guarantee covers."""
+        """The log-odds."""
         return compute([self.logit], self.histories(x))[0]
 
     def predict_proba(self, x: Any) -> Float[np.ndarray, "entity 2"]:
-        """The probabilities of no event and of the event."""
-        logits = self.decision_function(x)
+        """The probabilities of no event and of the event.
+
+        The log-odds are first rounded to multiples of 2⁻⁴⁴. Their exponentials then lie hundreds of
+        floats apart, so no library's rounding of exp can put two in the wrong order.
+        """
         with np.errstate(over="ignore"):
+            logits = np.rint(self.decision_function(x) * 2.0**44) * 2.0**-44
             return 1 / (1 + np.exp(np.stack([logits, -logits], axis=1)))
 
     def predict(self, x: Any) -> np.ndarray:

@@ -32,13 +32,16 @@ from mono_jax.exact.nodes import (
 from mono_jax.statistics import library
 
 STATISTICS = (
+    library.BreachCount,
     library.Early,
     library.Ewma,
+    library.Excess,
     library.HighWater,
     library.Last,
     library.LongestRun,
     library.LowWater,
     library.Mean,
+    library.Sum,
     library.Trailing,
 )
 
@@ -150,7 +153,11 @@ def _check_statistic(statistic: library.Statistic) -> None:
             _check_statistic(statistic.statistic)
         case library.Ewma(decay):
             _require(decay >= 0, "has a negative decay")
-        case library.LongestRun(threshold):
+        case (
+            library.BreachCount(threshold)
+            | library.Excess(threshold)
+            | library.LongestRun(threshold)
+        ):
             _require(math.isfinite(threshold), "has a threshold that is not finite")
 
 

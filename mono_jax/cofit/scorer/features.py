@@ -14,12 +14,15 @@ from mono_jax.cofit.scorer.local import Lens
 from mono_jax.cofit.scorer.priors import Smooth
 from mono_jax.cofit.scorer.quadratic import Quadratic, freedom
 from mono_jax.cofit.scorer.rows import Rows, Source
-from mono_jax.cofit.scorer.timing import Timing, best_timing, block_starts, within
+from mono_jax.cofit.scorer.terms import Term
+from mono_jax.cofit.scorer.timing import HATS, Timing, best_timing, block_starts, hats, within
 from mono_jax.exact.nodes import Above, Node, Reduce
 from mono_jax.statistics.library import LongestRun, Statistic
 
-INNER_BEND = 0.03
-"""The share of g's whole rise by which a ramp is expected to depart from a plain shape."""
+INNER_BEND = 0.3
+"""The share of its own rise by which a ramp of g is expected to depart from a plain shape."""
+EVEN = 0.2
+"""The share of an even rise that is added to a ramp's own, so that a flat one can still move."""
 FLAT = 0.5
 """A search stops once its neighbours are within this many nats."""
 BLOCK_CELLS = 65_536
@@ -35,6 +38,7 @@ class Feature:
         exempt: Whether its shape may fall.
         nominal: Whether its values are categories.
         unbounded: Whether values beyond the training range can occur.
+        grain: The least distance between its knots.
     """
 
     source: Source | None
@@ -56,6 +60,10 @@ class Feature:
     def unbounded(self) -> bool:
         return not self.exempt
 
+    @property
+    def grain(self) -> float:
+        return 0.0
+
     def values(self, rows: Rows) -> Float[np.ndarray, " row"]:
         return np.asarray(rows.steps(self.node)[0], np.float64)
 
@@ -74,6 +82,10 @@ class Fixed(Feature):
     @property
     def nominal(self) -> bool:
         return self.source.nominal
+
+
+class Average(Fixed):
+    """A mean or an EWMA of the values as they are."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,8 +150,25 @@ class Run(Feature):
         return _best_cut(self, rows, lens)
 
 
+class Timed(Feature):
+    """Σ wₜ·uₜ, where u is the node `inner`, which spans about 0 to 1."""
+
+    source: Source
+    timing: Timing
+    inner: Node
+
+    @functools.cached_property
+    def node(self) -> Node:  # type: ignore[override]
+        return self.timing.apply(self.inner)
+
+    @property
+    def grain(self) -> float:
+        """Old steps weigh next to nothing, and a ramp that narrow would be too steep to tune."""
+        return 1e-6 * float(self.timing.weights().sum())
+
+
 @dataclass(frozen=True, eq=False)
-class Breaches(Feature):
+class Breaches(Timed):
     """Σ wₜ·1[xₜ > τ], with τ = `source.cuts[cut]`."""
 
     source: Source
@@ -149,10 +178,6 @@ class Breaches(Feature):
     @functools.cached_property
     def inner(self) -> Node:
         return Above(self.source.node, float(self.source.cuts[self.cut]))
-
-    @functools.cached_property
-    def node(self) -> Node:  # type: ignore[override]
-        return self.timing.apply(self.inner)
 
     @property
     def parameters(self) -> float:
@@ -166,7 +191,7 @@ class Breaches(Feature):
 
 
 @dataclass(frozen=True, eq=False)
-class Channel(Feature):
+class Channel(Timed):
     """Σ wₜ·g(xₜ), where g = Σ risesₖ·rampₖ climbs from 0 to 1 over the source's knots."""
 
     source: Source
@@ -178,13 +203,16 @@ class Channel(Feature):
     def inner(self) -> Node:
         return shape(self.source.node, self.source.knots.positions, self.rises, tails=True)
 
-    @functools.cached_property
-    def node(self) -> Node:  # type: ignore[override]
-        return self.timing.apply(self.inner)
-
     @property
     def parameters(self) -> float:
         return self.freedom + self.timing.parameters
+
+    def tangents(self, rows: Rows, term: Term) -> Float[np.ndarray, "m row"]:
+        """How the log-odds move with each of g's rises, and with smooth changes of w."""
+        weights, steps = self.timing.weights(), np.array(rows.steps(self.inner), np.float32)
+        shifts = (weights.max() * hats(len(steps), HATS)).astype(np.float32) @ steps
+        parts = np.concatenate([_ramp_sums(self.source, weights)[self.rises > 0], shifts])
+        return parts * term.slopes().astype(np.float32)[None, :]
 
     def improve(self, rows: Rows, lens: Lens) -> Self:
         """The best w for this g, then the best g for that w."""
@@ -196,8 +224,10 @@ class Channel(Feature):
         scale = 1.0
         if lens.term is None:  # no shape carries the scale yet, so the prior must be told it
             scale = max(self.rises @ slope / (self.rises @ gram @ self.rises + 1e-9), 0.1)
-        rises, prior = self.rises, Smooth.over(self.source.knots, INNER_BEND)
+        rises = self.rises
         for _ in range(3):
+            near = np.convolve(np.pad(rises, 1, mode="edge"), (0.25, 0.5, 0.25), "valid")
+            prior = Smooth.over(self.source.knots, INNER_BEND * (near + EVEN / len(rises)))
             precision = prior.precision(rises) / scale**2
             rises = Quadratic(gram + precision, slope).maximise()
             if not rises.any():
@@ -232,7 +262,7 @@ def _best_cut(feature: Cut, rows: Rows, lens: Lens) -> Cut:
     return feature if cut == feature.cut else dataclasses.replace(feature, cut=cut)
 
 
-def _best_timing(feature: Breaches | Channel, rows: Rows, lens: Lens) -> Timing:
+def _best_timing(feature: Timed, rows: Rows, lens: Lens) -> Timing:
     length, weights = feature.source.length, feature.timing.weights()
     parts, starts = np.array(rows.steps(feature.inner), np.float32), block_starts(length)
     if len(starts) < length:

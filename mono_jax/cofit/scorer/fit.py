@@ -7,14 +7,15 @@ import numpy as np
 
 from mono_jax.cofit.loop import Round, cofit
 from mono_jax.cofit.scorer.newton import Fit
+from mono_jax.cofit.scorer.pairs import Pair
 from mono_jax.cofit.scorer.rows import Rows, Sample, arrange, thin
 from mono_jax.cofit.scorer.terms import Term
 from mono_jax.cofit.scorer.tiers import ScorerTiers
 from mono_jax.data.histories import Histories
-from mono_jax.data.schema import Schema
+from mono_jax.data.schema import MAX_STEPS, Schema
 from mono_jax.errors import InputError
 from mono_jax.exact.arrays import compute
-from mono_jax.exact.model import ExactModel
+from mono_jax.exact.model import PROFILE_ROWS, ExactModel
 from mono_jax.exact.nodes import Add, Node, Table, tabulate
 
 SEARCH_ROWS = 120_000
@@ -44,37 +45,41 @@ def fit_scorer(
     _check(train)
     order, fold = arrange(train, seed)
     searched = thin(order, train.labels, _search_size(train), seed)
-    tiers = ScorerTiers(Rows(train, searched, fold))
-    if one_shot:
-        linear = tiers.open_linear(tiers.flat)
-        frozen = linear.refit([term.replace(frozen=True) for term in linear.terms])
-        result = cofit(tiers, frozen)
-        fit, rounds = result.state, result.rounds
-    else:
-        result = cofit(tiers, tiers.flat)
-        fit, rounds = tiers.open_linear(result.state), result.rounds
-        if fit is not result.state:
-            result = cofit(tiers, fit)
-            fit, rounds = result.state, rounds + result.rounds
-    terms, intercept = [term for term in fit.terms if term.rises.any()], fit.intercept
+    terms, intercept, rounds = _search(Rows(train, searched, fold), one_shot)
     if len(searched) < len(order):
-        del tiers, result, fit
-        values = compute([term.feature.node for term in terms], train)
-        terms = [term.on(row[order]) for term, row in zip(terms, values, strict=True)]
+        terms = [
+            term.on(row[order])
+            for term, row in zip(
+                terms, compute([term.feature.node for term in terms], train), strict=True
+            )
+        ]
         fit = Fit(Sample(train, order, fold), terms, intercept).solve()
         terms, intercept = list(fit.terms), fit.intercept
-    return Fitted(
-        ExactModel.fitted(
-            _logit(terms, intercept), train[searched[:: len(searched) // 4096 + 1]], schema
-        ),
-        rounds,
-    )
+    typical = train[order[:: -(-len(order) // PROFILE_ROWS)]]
+    return Fitted(ExactModel.fitted(_logit(terms, intercept), typical, schema), rounds)
+
+
+def _search(rows: Rows, one_shot: bool) -> tuple[list[Term], float, tuple[Round, ...]]:
+    tiers = ScorerTiers(rows)
+    start = tiers.flat
+    if one_shot:
+        linear = tiers.open_linear(start)
+        start = linear.refit([term.replace(frozen=True) for term in linear.terms])
+    result = cofit(tiers, start)
+    rounds = result.rounds
+    if not one_shot and (wide := tiers.open_linear(result.state)) is not result.state:
+        result = cofit(tiers, wide)
+        rounds += result.rounds
+    terms = [term for term in result.state.terms if term.rises.any()]
+    return terms, result.state.intercept, rounds
 
 
 def _check(train: Histories) -> None:
     labels, weights = train.labels, train.weights
     if train.length == 0 or not (train.series or train.columns):
         raise InputError("the histories have no input to learn from")
+    if train.length > MAX_STEPS:
+        raise InputError(f"a history may have {MAX_STEPS:,} steps at most, not {train.length:,}")
     if np.isinf(train.values).any() or np.isinf(train.static).any():
         raise InputError("the histories hold an infinity; mark a gap with NaN")
     if not np.isin(labels, (0, 1)).all():
@@ -90,19 +95,21 @@ def _check(train: Histories) -> None:
 def _search_size(train: Histories) -> int:
     """A step takes about 24 bytes, and a fixed statistic's ramps about 100 with their copies."""
     row = len(train.series) * (24 * train.length + 1200) + 200 * len(train.columns)
-    return min(SEARCH_ROWS, SEARCH_BYTES // row)
+    return min(SEARCH_ROWS, max(SEARCH_BYTES // row, 1000))
 
 
 def _logit(terms: Sequence[Term], intercept: float) -> Add:
-    """One table for each feature, though both tiers may have shaped it."""
+    """One table for each feature, though both tiers may have shaped it. A pair needs none."""
     tables: dict[Node, Table] = {}
-    for term in terms:
-        if term.rises.any():
-            node = term.feature.node
-            tables[node] = (
-                _merge(tables[node], term.table(node)) if node in tables else term.table(node)
-            )
-    return Add(tuple(tables.values()), (1.0,) * len(tables), intercept)
+    weights: dict[Node, float] = {}
+    for term in (term for term in terms if term.rises.any()):
+        if isinstance(term.feature, Pair):
+            weights[term.feature.node] = float(term.rises[0])
+        else:
+            table = term.table(node := term.feature.node)
+            tables[node] = _merge(tables[node], table) if node in tables else table
+    weights = dict.fromkeys(tables.values(), 1.0) | weights
+    return Add(tuple(weights), tuple(weights.values()), intercept)
 
 
 def _merge(a: Table, b: Table) -> Table:

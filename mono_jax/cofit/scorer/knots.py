@@ -25,21 +25,21 @@ class Knots(NamedTuple):
     ranks: Float[np.ndarray, " knot"]
 
 
-def place(x: np.ndarray, ranks: Sequence[float] | np.ndarray) -> Knots:
+def place(x: np.ndarray, ranks: Sequence[float] | np.ndarray, grain: float = 0.0) -> Knots:
     """Knots near the quantiles `ranks` of x, whose last axis is the shuffled rows.
 
     A repeated value counts for the square root of its repeats, so that a spike at zero does not
-    swallow every knot.
+    swallow every knot. Knots within `grain`, or within rounding, of each other are one.
     """
     rows = max(SAMPLE * x.shape[-1] // x.size, 256)
     distinct, counts = np.unique(x[..., :rows], return_counts=True)
     mass = np.cumsum(np.sqrt(counts))
-    mass /= mass[-1]
-    chosen = np.unique(mass.searchsorted(ranks))
+    chosen = np.unique(mass.searchsorted(np.multiply(ranks, mass[-1])))
+    middles = (mass[chosen] - 0.5 * np.sqrt(counts[chosen])) / mass[-1]
     positions = distinct[chosen]
-    apart = np.diff(positions) > 1e-12 * np.abs(positions[1:]) + 1e-150  # keeps slopes finite
+    apart = np.diff(positions) > 1e-12 * np.abs(positions[1:]) + grain + 1e-150
     kept = np.append(True, apart)
-    return Knots(positions[kept], mass[chosen][kept])
+    return Knots(positions[kept], middles[kept])
 
 
 def ramps(x: Float[np.ndarray, " row"], positions: np.ndarray) -> Float[np.ndarray, "ramp row"]:

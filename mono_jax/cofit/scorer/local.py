@@ -9,6 +9,7 @@ does better than the terms it would replace, and not only with what they happen 
 """
 
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,16 +22,22 @@ from mono_jax.cofit.scorer.terms import Term
 
 
 class Local:
-    """The neighbourhood of a solved fit."""
+    """The neighbourhood of a solved fit.
 
-    def __init__(self, fit: Fit) -> None:
+    Args:
+        tangents: Other directions in which the log-odds may give way, such as a channel's g.
+    """
+
+    def __init__(self, fit: Fit, tangents: Sequence[Float[np.ndarray, "m row"]] = ()) -> None:
         self.fit, self.price = fit, fit.sample.price
         self._active = fit.free | (fit.theta > 0)
-        block = np.ix_(self._active, self._active)
-        self._weighted = fit.design[self._active]
+        self._weighted = np.concatenate([fit.design[self._active], *tangents])
         gram = weighted_gram(self._weighted, fit.curvatures)
         self._weighted *= fit.curvatures[None, :]
-        root = np.linalg.cholesky(gram + fit.precision()[block])
+        precision = fit.precision()[np.ix_(self._active, self._active)]
+        root = np.linalg.cholesky(
+            gram + linalg.block_diag(precision, np.eye(sum(map(len, tangents))))
+        )
         self._whiten = linalg.solve_triangular(root, np.eye(len(root)), lower=True)
 
     def quadratic(self, columns: Float[np.ndarray, "m row"]) -> Quadratic:
@@ -57,13 +64,6 @@ class Local:
         size = freedom(gram, precision, rises != 0).sum() + term.feature.parameters
         gain = Quadratic(gram, slope).value(rises) - term.prior.energy(rises)
         return gain - self.price * max(size, 1.0)
-
-    def worth(self, span: slice) -> float:
-        """By how much J would rise without these coefficients (Wald's statistic, halved)."""
-        inside = np.zeros(len(self._active), bool)
-        inside[span] = True
-        whiten, theta = self._whiten[:, inside[self._active]], self.fit.theta[inside & self._active]
-        return 0.5 * float(theta @ np.linalg.solve(whiten.T @ whiten, theta))
 
 
 @dataclass(frozen=True)
@@ -106,4 +106,4 @@ class Lens:
 
 def _standard(values: np.ndarray) -> np.ndarray:
     low, high = values.min(), values.max()
-    return ((values - low) / max(high - low, 1e-150)).astype(np.float32)
+    return ((values - low) / (high - low or 1.0)).astype(np.float32)

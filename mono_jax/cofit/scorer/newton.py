@@ -8,16 +8,19 @@ the fit that never saw that fold, so held-out losses cost no further pass over t
 
 import functools
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Self
 
 import numpy as np
 from jaxtyping import Float
 
+from mono_jax.cofit.scorer.priors import Smooth
 from mono_jax.cofit.scorer.quadratic import Quadratic
 from mono_jax.cofit.scorer.rows import Sample
 from mono_jax.cofit.scorer.terms import Term
 
+GAIN = 0.5
+"""The nats that a change must gain. Less leaves the state untouched, so that a replay is exact."""
 TOLERANCE = 0.05
 """Newton's method stops when a step promises fewer nats than this."""
 MAX_STEPS = 50
@@ -32,7 +35,7 @@ class Fit:
     """Terms and an intercept, with the local model of the loss around them.
 
     Args:
-        wake: Whether ramps of the linear tier that are at zero may move. If not they cost nothing.
+        wake: Which ramps of a linear term may move though they are at zero. The rest cost nothing.
 
     Attributes:
         design: A row of ones, then the ramps that may move.
@@ -41,37 +44,60 @@ class Fit:
     """
 
     def __init__(
-        self, sample: Sample, terms: Sequence[Term], intercept: float, wake: bool = False
+        self,
+        sample: Sample,
+        terms: Sequence[Term],
+        intercept: float,
+        wake: Callable[[Term], np.ndarray | bool] = lambda term: False,
     ) -> None:
         self.sample, self.terms = sample, tuple(terms)
         self._moving = [
-            np.flatnonzero(((t.rises != 0) | wake | t.curved) & (not t.frozen)) for t in terms
+            np.flatnonzero(((t.rises != 0) | (t.curved or wake(t))) & (not t.frozen)) for t in terms
         ]
         edges = np.cumsum([1, *map(len, self._moving)]).tolist()
         self.spans = [slice(a, b) for a, b in itertools.pairwise(edges)]
         self.design = np.ones((edges[-1], len(sample)), np.float32)
         self.theta, self.free = np.full(edges[-1], intercept), np.ones(edges[-1], bool)
-        for term, moving, span in self._parts():
-            term.basis.take(moving, axis=0, out=self.design[span], mode="clip")
-            self.theta[span], self.free[span] = term.rises[moving], term.feature.exempt
-        self._offset = sum((t.heights() for t in terms if t.frozen), np.zeros_like(sample.weight))
+        self._ridge = np.full(edges[-1], 1e-6)
+        self._smooth: list[tuple[Smooth, slice]] = []
+        for term, moving, span in zip(terms, self._moving, self.spans, strict=True):
+            if len(moving):
+                term.basis.take(moving, axis=0, out=self.design[span], mode="clip")
+                self.theta[span], self.free[span] = term.rises[moving], term.feature.exempt
+                self._ridge[span] = term.prior.deviation**-2
+                self._smooth += [(term.prior, span)] if isinstance(term.prior, Smooth) else []
+        frozen = [term for term in terms if term.frozen and term.rises.any()]
+        self._offset = sum((term.heights() for term in frozen), np.zeros_like(sample.weight))
+        self._frozen_energy = sum(term.prior.energy(term.rises) for term in frozen)
+        self._known: tuple[np.ndarray, np.ndarray] | None = None
         self._move(self.theta)
-
-    @property
-    def intercept(self) -> float:
-        return float(self.theta[0])
 
     @property
     def charge(self) -> float:
         return sum(term.charge or 0.0 for term in self.terms)
 
     @property
+    def intercept(self) -> float:
+        return float(self.theta[0])
+
+    @property
     def objective(self) -> float:
         return self.loss + self.energy + self.charge
 
+    def or_better(self, other: "Fit") -> "Fit":
+        """`other` if it gains enough, and otherwise this very object."""
+        return other if other.objective < self.objective - GAIN else self
+
     def refit(self, terms: Sequence[Term], wake: bool = False) -> "Fit":
-        """The best fit of `terms`, started with the mean log-odds of this one."""
-        fit = Fit(self.sample, terms, self.intercept, wake)
+        """The best fit of `terms`, started with the mean log-odds of this one.
+
+        With `wake`, the linear tier's ramps that this fit's residuals would lift join in.
+        """
+
+        def lifted(term: Term) -> np.ndarray | bool:
+            return wake and (term.feature.exempt | (term.basis @ self.residuals > 0))
+
+        fit = Fit(self.sample, terms, self.intercept, lifted)
         fit.theta[0] += float(self.logits.mean() - fit.logits.mean())
         fit._move(fit.theta)
         return fit.solve()
@@ -79,21 +105,27 @@ class Fit:
     def solve(self) -> Self:
         """Moves to the minimum of J. Only a fit that no one else holds yet may be solved."""
         for _ in range(MAX_STEPS):
-            gram = self.grams.sum(axis=0)
-            slope = self.design @ self.residuals + gram @ self.theta
-            model = Quadratic(gram + self.precision(), slope)
+            model = self._model()
             target = model.maximise(self.free, self.theta if self.theta[1:].any() else None)
             if model.value(target) - model.value(self.theta) < TOLERANCE or not self._step(target):
                 break
-        self.terms = tuple(
-            term.replace(rises=rises) for term, rises in zip(self.terms, self._rises(), strict=True)
-        )
+        self.terms = tuple(map(self._solved, self.terms, self._moving, self.spans))
         return self
+
+    def surpluses(self, indices: Sequence[int]) -> list[float]:
+        """By how much J would rise, to second order, if each of these terms were dropped."""
+        model, rises = self._model(), []
+        for index in indices:
+            kept = np.delete(np.arange(len(self.theta)), self.spans[index])
+            rest = Quadratic(model.gram[kept][:, kept], model.slope[kept])
+            best = rest.value(rest.maximise(self.free[kept], self.theta[kept]))
+            rises.append(model.value(self.theta) - best - (self.terms[index].charge or 0.0))
+        return rises
 
     @property
     def grams(self) -> Float[np.ndarray, "fold p p"]:
         """The Hessian of each fold's loss."""
-        known = getattr(self, "_known", None)
+        known = self._known
         if known is None or np.mean(np.square(self.logits - known[0])) > STALE**2:
             folds = self.sample.folds
             grams = [weighted_gram(self.design[:, f], self.curvatures[f]) for f in folds]
@@ -102,30 +134,35 @@ class Fit:
 
     def precision(self) -> Float[np.ndarray, "p p"]:
         """The priors' Hessian."""
-        precision = 1e-6 * np.eye(len(self.theta))
-        for (term, moving, span), rises in zip(self._parts(), self._rises(), strict=True):
-            if len(moving):
-                precision[span, span] = term.prior.precision(rises)[moving][:, moving]
+        precision = np.diag(self._ridge)
+        for prior, span in self._smooth:
+            precision[span, span] = prior.precision(self.theta[span])
         return precision
 
     @functools.cached_property
     def held_out(self) -> Float[np.ndarray, " row"]:
         """Each row's log loss under the fit to the other folds."""
-        return self.cross_fit(self.precision(), [self.theta] * len(self.sample.folds))[0]
+        folds = len(self.sample.folds)
+        return self.cross_fit([self.precision()] * folds, [self.theta] * folds)[0]
 
     def cross_fit(
-        self, precision: np.ndarray, guesses: Sequence[np.ndarray]
+        self, precisions: Sequence[np.ndarray], guesses: Sequence[np.ndarray]
     ) -> tuple[np.ndarray, list[np.ndarray]]:
-        """Held-out losses under any prior, and each fold's coefficients."""
+        """Held-out losses under any priors, and the coefficients fitted without each fold."""
         folds, logits, thetas = self.sample.folds, self._offset.copy(), []
-        grams, total = self.grams, self.grams.sum(axis=0) + precision
-        slopes = np.array([self.design[:, f] @ self.residuals[f] for f in folds], np.float64)
-        slopes += grams @ self.theta
-        for fold, gram, slope, guess in zip(folds, grams, slopes, guesses, strict=True):
-            theta = Quadratic(total - gram, slopes.sum(axis=0) - slope).maximise(self.free, guess)
-            logits[fold] += theta.astype(np.float32) @ self.design[:, fold]
-            thetas.append(theta)
+        grams = self.grams
+        slopes = grams @ self.theta + [self.design[:, f] @ self.residuals[f] for f in folds]
+        gram, slope = grams.sum(axis=0), slopes.sum(axis=0)
+        for k, fold in enumerate(folds):
+            others = Quadratic(gram - grams[k] + precisions[k], slope - slopes[k])
+            thetas.append(others.maximise(self.free, guesses[k]))
+            logits[fold] += thetas[k].astype(np.float32) @ self.design[:, fold]
         return _log_loss(logits, self.sample.outcome), thetas
+
+    def _model(self) -> Quadratic:
+        """−J near here, as a function of the coefficients."""
+        gram = self.grams.sum(axis=0)
+        return Quadratic(gram + self.precision(), self.design @ self.residuals + gram @ self.theta)
 
     def _step(self, target: np.ndarray) -> bool:
         """Halves the step until J falls. Both ends are feasible, so every point between is."""
@@ -145,16 +182,15 @@ class Fit:
         self.residuals = weight * (outcome - chance)
         self.curvatures = weight * (chance * (1 - chance) + 1e-6)
         self.loss = float((weight * _log_loss(self.logits, outcome)).sum(dtype=np.float64))
-        self.energy = sum(t.prior.energy(r) for t, r in zip(self.terms, self._rises(), strict=True))
+        self.energy = self._frozen_energy + 0.5 * float(self._ridge @ theta**2)
+        self.energy += sum(prior.roughness(theta[span]) for prior, span in self._smooth)
 
-    def _rises(self) -> Iterator[np.ndarray]:
-        for term, moving, span in self._parts():
-            rises = term.rises.copy()
-            rises[moving] = self.theta[span]
-            yield rises
-
-    def _parts(self) -> Iterator[tuple[Term, np.ndarray, slice]]:
-        return zip(self.terms, self._moving, self.spans, strict=True)
+    def _solved(self, term: Term, moving: np.ndarray, span: slice) -> Term:
+        if len(moving) == 0:
+            return term
+        rises = term.rises.copy()
+        rises[moving] = self.theta[span]
+        return term.replace(rises=rises)
 
 
 def weighted_gram(

@@ -1,5 +1,6 @@
 """The training rows, in the order and form that the search wants."""
 
+import dataclasses
 import functools
 import itertools
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from jaxtyping import Float, Int
 
 from mono_jax.cofit.scorer.knots import FINE, SAMPLE, Knots, place
 from mono_jax.data.histories import Column, Histories
+from mono_jax.errors import InputError
 from mono_jax.exact.arrays import ARRAYS, inputs_of
 from mono_jax.exact.nodes import BOUND, Node, Read, Seen, Steps
 
@@ -38,7 +40,7 @@ class Sample:
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """One input, with its gaps filled and its direction applied."""
+    """One input, with gaps filled and its direction applied. A free series gives one each way."""
 
     column: Column
     node: Read
@@ -77,8 +79,14 @@ class Rows(Sample):
         super().__init__(histories, order, fold)
         self._leaves: dict[Node, Steps] = {}
         raw = inputs_of(histories[order])
-        columns = histories.series + histories.columns
-        self.sources = [self._source(column, np.asarray(raw[column.name])) for column in columns]
+        self.sources: list[Source] = []
+        for column in histories.series + histories.columns:
+            steps = np.asarray(raw[column.name])
+            self.sources.append(source := self._source(column, steps))
+            if source.exempt and source.length > 1 and not source.nominal:
+                mirror = dataclasses.replace(source.node, sign=-1)
+                self._leaves[mirror] = negated = -source.x
+                self.sources.append(Source(column, mirror, negated, ()))
 
     def steps(self, node: Node) -> Steps:
         """The value of a node that is built on the sources."""
@@ -112,14 +120,14 @@ def arrange(histories: Histories, seed: int) -> tuple[Int[np.ndarray, " row"], n
     order of a file. A group stays together, which is also how the gate sees that its rows agree.
     """
     rng = np.random.default_rng(seed)
-    order = np.lexsort((histories.weights, _fingerprints(histories), histories.labels))
+    order = _sorted_by_content(histories)
     order = rng.permutation(order[histories.weights[order] > 0])
     fold = np.zeros(len(histories), np.int64)
     if histories.group is None:
         by_outcome = order[np.argsort(histories.labels[order], kind="stable")]
         fold[by_outcome] = np.arange(len(order)) % FOLDS
     else:
-        _, first, group = np.unique(histories.group[order], return_index=True, return_inverse=True)
+        first, group = _groups(histories.group[order])
         turn = rng.permutation(len(first))[np.argsort(np.argsort(first))][group]
         fold[order] = turn % FOLDS
         order = order[np.argsort(turn, kind="stable")]
@@ -137,16 +145,29 @@ def thin(order: np.ndarray, labels: np.ndarray, size: int, seed: int) -> np.ndar
     return order[kept]
 
 
-def _fingerprints(histories: Histories) -> np.ndarray:
-    """A hash of each row's readings."""
-    result = np.zeros(len(histories), np.uint64)
-    cells = histories.length * len(histories.series) + len(histories.columns)
-    odd = np.random.default_rng(0).integers(2**63, size=cells, dtype=np.uint64) * 2 + 1
-    size = max(2**17 // cells, 1)
-    for start in range(0, len(histories), size):
-        rows = slice(start, start + size)
-        values, static = histories.values[rows], histories.static[rows]
-        x = np.hstack([values.reshape(len(static), -1), static], dtype=np.float64)
-        bits = (np.fmin(x, np.inf) + 0.0).view(np.uint64)  # one NaN, and one zero
-        result[rows] = (bits ^ (bits >> 32)) @ odd
-    return result
+def _groups(names: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each group's first row, and each row's group."""
+    try:
+        _, first, group = np.unique(names, return_index=True, return_inverse=True)
+    except TypeError:
+        raise InputError("the groups must be all numbers or all text, with none missing") from None
+    if len(first) < 2:
+        raise InputError("the inner validation needs at least two groups")
+    return first, group
+
+
+def _sorted_by_content(histories: Histories) -> Int[np.ndarray, " row"]:
+    """The rows in dictionary order, which no change of units can alter.
+
+    Each float becomes eight bytes that sort as it does, so that one sort compares whole rows.
+    Every NaN becomes infinity, and −0 becomes 0.
+    """
+    size, series = len(histories), histories.length * len(histories.series)
+    keys = np.empty((size, series + len(histories.columns) + 2), ">i8")
+    stride = max(2**17 // keys.shape[1], 1)
+    for start in range(0, size, stride):
+        rows = histories[start : start + stride]
+        parts = [rows.values.reshape(len(rows), series), rows.static, rows.labels, rows.weights]
+        bits = (np.fmin(np.column_stack(parts), np.inf, dtype=float) + 0.0).view(np.int64)
+        keys[start : start + stride] = bits ^ ((bits >> 63) | np.int64(-(2**63)))
+    return np.argsort(keys.view(f"S{8 * keys.shape[1]}")[:, 0], kind="stable")

@@ -1,7 +1,7 @@
 """The scorer's two tiers, for `mono_jax.cofit.loop`.
 
-The linear tier is non-negative ramps of every fixed statistic, under one ridge. The curved tier is
-a few terms that have each passed the gate: learned channels, counts and runs, pairs, and fixed
+The linear tier is many weak ramps, of fixed statistics and of pairs, under a ridge. The curved tier
+is a few terms that have each passed the gate: learned channels, counts and runs, pairs, and fixed
 statistics that have earned a shape free of the ridge.
 """
 
@@ -12,30 +12,40 @@ import numpy as np
 
 from mono_jax.cofit.gate import Evidence, weigh
 from mono_jax.cofit.loop import Measures
-from mono_jax.cofit.scorer import pairs
+from mono_jax.cofit.scorer.features import Channel
+from mono_jax.cofit.scorer.linear import widen
 from mono_jax.cofit.scorer.local import Lens, Local
 from mono_jax.cofit.scorer.newton import Fit
-from mono_jax.cofit.scorer.priors import Ridge
+from mono_jax.cofit.scorer.pairs import Pair, Screen, interacts, margins
 from mono_jax.cofit.scorer.quadratic import freedom
-from mono_jax.cofit.scorer.rows import Rows
-from mono_jax.cofit.scorer.search import dictionary, propose
+from mono_jax.cofit.scorer.rows import Rows, Source
+from mono_jax.cofit.scorer.search import Search
 from mono_jax.cofit.scorer.terms import Term
 
-GAIN = 0.5
-"""The nats that a change must gain. Less leaves the state untouched, so that a replay is exact."""
-REFINEMENTS = 4
-DEVIATIONS = (0.005, 0.01, 0.02, 0.04, 0.08, 0.16, 0.32)
-"""The ridges tried, as the prior standard deviation of one ramp's rise."""
+SWEEPS = 4
+SETTLED = 2.0
+"""Tuning stops when a sweep over the terms gains fewer nats than this."""
+REFUSALS = 2
+BATCHES = 2
+SIMPLICITY = 3.0
+"""The held-out nats for which a few terms that can be read are given up for many."""
+LENIENCE = -2.0
+"""The bar once inputs are known to interact. The curved terms were chosen on every fold, which
+flatters them against the linear tier."""
 
 
 class ScorerTiers:
-    """`Tiers[Fit]`. Each method returns its very argument when it has nothing better."""
+    """`Tiers[Fit]` for one fit. Each step returns its very argument when it has nothing better."""
 
     def __init__(self, rows: Rows) -> None:
-        self.rows, self.fixed = rows, dictionary(rows)
-        self.flat = Fit(rows, [], 0.0).solve()
+        events, others = (
+            np.sum(rows.weight * y, dtype=float) for y in (rows.outcome, 1 - rows.outcome)
+        )
+        self.rows, self.flat = rows, Fit(rows, [], float(np.log((events + 1e-9) / (others + 1e-9))))
+        self._searches = [Search(source, rows) for source in rows.sources]
+        self._fixed = [term for search in self._searches for term in search.fixed]
         self._local = functools.lru_cache(maxsize=1)(Local)
-        self._spent: set[object] = set()
+        self._settled: Fit | None = None
 
     def measure(self, fit: Fit) -> Measures:
         """The charges are part of J here, so that dropping an idle term is a descent too."""
@@ -44,95 +54,99 @@ class ScorerTiers:
         return Measures(fit.loss, fit.energy + fit.charge, fit.charge, explained, accepted)
 
     def refit_linear(self, fit: Fit) -> Fit:
-        """Solves for every ramp of the linear tier, and with them the curved terms' heights."""
-        if all(term.curved for term in fit.terms):
+        """Solves for the ramps of the linear tier, and with them for the curved terms' heights."""
+        if all(term.curved or term.frozen for term in fit.terms):
             return fit
-        return _better(fit, fit.refit(fit.terms, wake=True))
+        return fit.or_better(fit.refit(fit.terms, wake=True))
 
     def refit_curved(self, fit: Fit) -> Fit:
-        """Offers each input one new term, tunes the terms, offers pairs, and drops the idle."""
-        start = fit
-        fit = self._grow(fit)
-        if fit is start:
-            fit = self._pair(fit)
-        return self._prune(fit)
+        """Offers each input one new term, or pairs if none takes one; then drops the idle."""
+        if fit is self._settled:
+            return fit
+        grown = self._grow(fit)
+        result = self._prune(self._pair(fit) if grown is fit and fit.terms else grown)
+        self._settled = fit if result is fit else None
+        return result
 
     def open_linear(self, fit: Fit) -> Fit:
-        """Adds the linear tier at the ridge with the least held-out loss, if the gate wants it."""
-        terms = [term.replace(prior=Ridge(1.0)) for term in self.fixed]
-        wide = Fit(self.rows, [*fit.terms, *terms], fit.intercept, wake=True)
-        precision = wide.precision()
-        linear = np.arange(len(fit.theta), len(wide.theta))
-        best, chosen, guesses = fit.held_out, None, [wide.theta] * len(self.rows.folds)
-        for deviation in DEVIATIONS:
-            precision[linear, linear] = deviation**-2
-            losses, guesses = wide.cross_fit(precision, guesses)
-            if self.rows.weight @ (best - losses) > 0:
-                best, chosen = losses, deviation
-            elif chosen or self.rows.weight @ (losses - best) > 1:
+        """Offers the fixed statistics and then, if a pair has passed the gate, batches of pairs."""
+        paired = any(isinstance(term.feature, Pair) for term in fit.terms)
+        if self._fixed:
+            fit = widen(fit, self._fixed, LENIENCE if paired else SIMPLICITY)
+        for _ in range(BATCHES * paired):
+            terms, listed = Screen(self._local(fit), self._fixed).best_by_fold()
+            if not terms or (wider := widen(fit, terms, LENIENCE, listed)) is fit:
                 break
-        evidence = weigh(fit.held_out - best, 0.0, self.rows.weight)
-        if chosen is None or not (evidence.accepted or (fit.terms and evidence.margin > 2)):
-            return fit
-        terms = [term.replace(prior=Ridge(chosen)) for term in self.fixed]
-        return _better(fit, fit.refit([*fit.terms, *terms], wake=True))
+            fit = wider
+        return fit
 
     def _grow(self, fit: Fit) -> Fit:
-        found = []
-        for source in self.rows.sources:
-            if source in self._spent:
-                continue
-            fixed = [term for term in self.fixed if term.feature.source is source]
-            margin, term = propose(source, fixed, self.rows, self._local(fit))
-            if term is not None and margin > 0:
-                found.append((margin, term))
-            else:
-                self._spent.add(source)
+        """Takes the inputs in order of promise. One that yields nothing is not searched again."""
         start = fit
-        for _, term in sorted(found, key=lambda each: -each[0]):
-            if fit is start or self._local(fit).margin(term) > 0:
-                before, fit = fit, self._admit(fit, term)
-                if fit is before:
-                    self._spent.add(term.feature.source)
-        return fit if fit is start else self._tune(fit)
+        for search in sorted(self._searches, key=lambda each: -each.promise(self._local(start))):
+            trials = (
+                self._admit(fit, term) for term in search.propose(self._pliant(fit, search.source))
+            )
+            best = min(trials, key=lambda trial: trial.objective, default=fit)
+            if best is fit:
+                self._searches.remove(search)
+            fit = best
+        return fit if fit is start or len(self.rows.sources) == 1 else self._tune(fit)
+
+    def _pliant(self, fit: Fit, source: Source) -> Local:
+        """A channel bends g and w to mimic a missing term, and must be free to unbend."""
+        tangents = [
+            term.feature.tangents(self.rows, term)
+            for term in fit.terms
+            if isinstance(term.feature, Channel) and term.feature.source is source
+        ]
+        return Local(fit, tangents) if tangents else self._local(fit)
 
     def _pair(self, fit: Fit) -> Fit:
-        terms, refusals = pairs.shortlist(fit, self.fixed), 0
-        while terms and refusals < 2:
-            margins = pairs.margins(terms, self._local(fit))
-            if margins.max() <= 0:
+        terms, refusals = Screen(self._local(fit), self._fixed).best(), 0
+        while terms and refusals < REFUSALS:
+            local = self._local(fit)
+            ranked = sorted(zip(margins(terms, local), terms, strict=True), key=lambda x: -x[0])
+            term = next((t for margin, t in ranked if margin > 0 and interacts(t, local)), None)
+            if term is None:
                 break
-            before, fit = fit, self._admit(fit, terms.pop(int(margins.argmax())))
-            refusals += fit is before
+            terms.remove(term)
+            fit = self._admit(fit, term)
+            refusals += fit is local.fit
         return fit
 
     def _admit(self, fit: Fit, term: Term) -> Fit:
-        """`fit` with `term` in it, if the gate accepts."""
-        trial = fit.refit([*fit.terms, term.replace(charge=0.0)])
-        evidence = self._evidence(fit, trial)
-        if not evidence.accepted:
+        """`fit` with `term` in it, tuned with its input's other terms, if the gate accepts."""
+        charge = self.rows.price * term.feature.parameters
+        trial = fit.refit([*fit.terms, term.replace(charge=charge)])
+        if term.feature.source is not None:
+            trial = self._tune(trial, term.feature.source)
+        if not (evidence := self._evidence(fit, trial)).accepted:
             return fit
         trial.terms = (*trial.terms[:-1], trial.terms[-1].replace(charge=evidence.charge))
-        return _better(fit, trial)
+        return fit.or_better(trial)
 
     def _evidence(self, fit: Fit, trial: Fit) -> Evidence:
-        term, active = trial.terms[-1], trial.free | (trial.theta > 0)
+        """For `trial`'s last term. d_eff is its shape's freedom plus its feature's parameters."""
+        active = trial.free | (trial.theta > 0)
         sizes = freedom(trial.grams.sum(axis=0), trial.precision(), active)
         own = sizes[len(sizes) - active[trial.spans[-1]].sum() :].sum()
-        d_eff = max(own, 1.0) + term.feature.parameters
+        d_eff = max(own, 1.0) + trial.terms[-1].feature.parameters
         return weigh(fit.held_out - trial.held_out, d_eff, self.rows.weight)
 
-    def _tune(self, fit: Fit) -> Fit:
-        """Lets each term improve its own feature, for as long as that pays."""
-        waiting = [index for index, term in enumerate(fit.terms) if term.curved]
-        for _ in range(REFINEMENTS):
-            start, moved = fit, []
-            for index in waiting:
-                before, fit = fit, self._improve(fit, index)
-                moved += [index] * (fit is not before)
-            if start.objective - fit.objective < 4 * GAIN:
+    def _tune(self, fit: Fit, source: Source | None = None) -> Fit:
+        """Lets the curved terms, or those of one input, improve their features and their knots."""
+        indices = [
+            index
+            for index, term in enumerate(fit.terms)
+            if term.curved and term.feature.source and source in (None, term.feature.source)
+        ]
+        for _ in range(SWEEPS):
+            start = fit
+            for index in indices:
+                fit = self._sharpen(self._improve(fit, index), index)
+            if start.objective - fit.objective < SETTLED:
                 break
-            waiting = moved if start.objective - fit.objective < 20 else waiting
         return fit
 
     def _improve(self, fit: Fit, index: int) -> Fit:
@@ -142,30 +156,35 @@ class ScorerTiers:
         feature = old.feature.improve(self.rows, Lens(self._local(fit), old))
         if feature is old.feature:
             return fit
-        new = Term.of(feature, feature.values(self.rows)).like(old)
-        extra = self.rows.price * (feature.parameters - old.feature.parameters)
-        new = new.replace(charge=max((old.charge or 0.0) + extra, 0.0))
-        trial = fit.refit(_swap(fit.terms, index, new))
-        return _better(fit, trial)
+        new = old.of_another(feature, feature.values(self.rows))
+        return self._exchange(fit, index, new, feature.parameters - old.feature.parameters)
+
+    def _sharpen(self, fit: Fit, index: int) -> Fit:
+        """Adds a knot inside a steep ramp, where a hinge or a step may hide."""
+        term = fit.terms[index]
+        if not (splits := term.splits()):
+            return fit
+        curvature, slope = self._local(fit).singly(np.array([term.tent(at) for at in splits]))
+        gains = 0.5 * np.square(slope) / curvature
+        if gains.max() < 2 * self.rows.price:
+            return fit
+        return self._exchange(fit, index, term.split(splits[gains.argmax()]), 1)
+
+    def _exchange(self, fit: Fit, index: int, term: Term, added: float) -> Fit:
+        """Puts `term` at `index`, if that pays for the parameters `added`."""
+        charge = max((fit.terms[index].charge or 0.0) + self.rows.price * added, 0.0)
+        return fit.or_better(fit.refit(_swap(fit.terms, index, term.replace(charge=charge))))
 
     def _prune(self, fit: Fit) -> Fit:
         """Drops the terms that later ones have left worth less than their charge."""
         while True:
-            local = self._local(fit)
-            idle = [
-                (local.worth(span) - term.charge, index)
-                for index, (term, span) in enumerate(zip(fit.terms, fit.spans, strict=True))
-                if term.charge is not None
-            ]
-            trials = (fit.refit(_swap(fit.terms, k)) for surplus, k in sorted(idle) if surplus < 0)
-            lighter = next((trial for trial in trials if _better(fit, trial) is trial), None)
+            curved = [k for k, term in enumerate(fit.terms) if term.curved]
+            idle = sorted(zip(fit.surpluses(curved), curved, strict=True))
+            trials = (fit.refit(_swap(fit.terms, k)) for surplus, k in idle if surplus < 0)
+            lighter = next((trial for trial in trials if fit.or_better(trial) is trial), None)
             if lighter is None:
                 return fit
             fit = lighter
-
-
-def _better(fit: Fit, trial: Fit) -> Fit:
-    return trial if trial.objective < fit.objective - GAIN else fit
 
 
 def _swap(terms: Sequence[Term], index: int, *new: Term) -> list[Term]:

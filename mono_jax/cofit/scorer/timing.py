@@ -4,7 +4,6 @@ Given the quadratic in w, trying a profile costs T² and no pass over the rows, 
 tried. The simplest profile that the evidence allows wins: each parameter pays the gate's price.
 """
 
-import itertools
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -18,6 +17,9 @@ from mono_jax.statistics.library import Early, Ewma, Mean, Statistic, Trailing
 MAX_BLOCKS = 256
 """Longer histories are searched in blocks of steps."""
 HATS = 8
+"""The knots of a smooth profile."""
+DECAY = 0.25
+"""What a decay counts for among the parameters: an even mean is no likelier than a fading one."""
 
 
 def within(statistic: Statistic, start: int, stop: int, length: int) -> Statistic:
@@ -37,8 +39,8 @@ class Window:
     decay: float = 1.0
 
     @property
-    def parameters(self) -> int:
-        return int(_parameters(self.length, self.start, self.stop, self.decay))
+    def parameters(self) -> float:
+        return float(_parameters(self.length, self.start, self.stop, self.decay))
 
     def weights(self) -> Float[np.ndarray, " time"]:
         weights, size = np.zeros(self.length), self.stop - self.start
@@ -73,19 +75,25 @@ def block_starts(length: int) -> np.ndarray:
     return np.arange(0, length, -(-length // MAX_BLOCKS))
 
 
+def hats(length: int, count: int) -> Float[np.ndarray, "hat time"]:
+    """At most `count` evenly spaced triangles, which add up to 1 at every step."""
+    count = min(count, length)
+    centres = np.linspace(0, length - 1, count)
+    return np.array([np.interp(np.arange(length), centres, row) for row in np.eye(count)])
+
+
 def best_timing(gain: Quadratic, length: int, price: float) -> Timing:
     """The timing with the greatest gain less its charge. `gain` is in the blocks' weights."""
     starts = block_starts(length)
     choices: list[tuple[float, Timing]] = [_best_window(gain, length, price)]
     for count in sorted({min(HATS, len(starts)), len(starts)}):
-        centres = np.linspace(0, len(starts) - 1, count)
-        hats = np.array([np.interp(np.arange(len(starts)), centres, row) for row in np.eye(count)])
-        heights = Quadratic(hats @ gain.gram @ hats.T, hats @ gain.slope).maximise()
+        basis = hats(len(starts), count)
+        heights = Quadratic(basis @ gain.gram @ basis.T, basis @ gain.slope).maximise()
         # Choosing which steps count is a parameter too, or two lucky lags would beat a decay.
         parameters = int(np.count_nonzero(heights)) + 1
         if heights.any():
-            weights = np.repeat(heights @ hats, np.diff(starts, append=length))
-            margin = gain.along((heights @ hats)[None, :])[0] - price * parameters
+            weights = np.repeat(heights @ basis, np.diff(starts, append=length))
+            margin = gain.along((heights @ basis)[None, :])[0] - price * parameters
             choices.append((margin, Free(tuple((weights / weights.sum()).tolist()), parameters)))
     return max(choices, key=lambda choice: choice[0])[1]
 
@@ -108,8 +116,8 @@ def _best_window(gain: Quadratic, length: int, price: float) -> tuple[float, Win
 
     coarse = np.unique(edges[np.linspace(0, len(steps), 9).round().astype(int)])
     found = []
-    for stops, decays in itertools.product((coarse, edges[-1:]), (_decays(length, 6), np.ones(1))):
-        margin, window = best(coarse, stops, decays)
+    for stops in (coarse, edges[-1:]):
+        margin, window = best(coarse, stops, _decays(length, 6))
         for _ in range(2):
             start, stop = np.array([window.start]), np.array([window.stop])
             _, window = best(edges, stop, np.array([window.decay]))
@@ -128,4 +136,4 @@ def _decays(length: int, count: int) -> np.ndarray:
 
 
 def _parameters(length: int, start: object, stop: object, decay: object) -> np.ndarray:
-    return np.not_equal(start, 0) * 1 + np.not_equal(stop, length) + np.not_equal(decay, 1)
+    return np.not_equal(start, 0) * 1 + np.not_equal(stop, length) + DECAY * np.not_equal(decay, 1)
