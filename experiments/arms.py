@@ -1,6 +1,12 @@
-"""The sets of models that E10 compares (section 5.1)."""
+"""The sets of models that the experiments compare (section 5.1)."""
 
 from .bench import RNN
+
+AGGREGATE, TANH_AGGREGATE = "monotone_aggregate", "monotone_aggregate_tanh"
+DROPOUT = "exposure_rnn_dropout"
+FREE_RECURRENT = ("rnn", "lstm")
+FREE = (*FREE_RECURRENT, "free_aggregate")
+PENALISED = ("rnn_pgl", "lstm_pgl")
 
 PRACTICE = ("practice_mlp", "practice_lattice", "practice_gbm")
 STEELMAN = ("steelman_mlp", "steelman_lattice", "steelman_gbm")

@@ -13,7 +13,10 @@ from mono_jax.errors import require_known
 from mono_jax.models.base import Model
 from mono_jax.models.bayes import Bayes
 from mono_jax.models.catalog import catalog
+from mono_jax.models.features import Features
+from mono_jax.models.neural import Neural
 from mono_jax.models.trainer import Training
+from mono_jax.nn.network import Network
 from mono_jax.runs.measures import Audit, Predict
 from mono_jax.runs.specs import Cell, Fit, Measure, Trial
 
@@ -39,6 +42,10 @@ class Bench:
         require_known("regime", [name], known)
         return dataclasses.replace(Synthetic(known[name], **self._sizes), **changes)
 
+    def neural(self, network: Network) -> Neural:
+        """Any network, fed and trained as the catalog's are."""
+        return Neural(network, Features(raw=True), self.training)
+
     def trials(
         self,
         regime: str,
@@ -58,6 +65,7 @@ class Bench:
         data = data or self.data(regime)
         models = arms if isinstance(arms, Mapping) else self.models | {CEILING: Bayes(data.regime)}
         for arm in arms:
+            require_known("model", [arm], models)
             usual: dict[str, Measure] = {"predictions": Predict(shift)}
             if arm != CEILING:
                 usual["audit"] = Audit(shift, raw=True)

@@ -8,12 +8,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from mono_jax.data.regimes import REFERENCE_DECAY
 from mono_jax.runs.run import FIGURES, IDS, read_results
 
 RULE = (
     "An AUC matches when it is within max(0.008, 1.9 × the printed standard deviation), and a "
     "difference in AUC when it is within max(0.003, the width of the printed interval, 1.9 × the "
-    "printed standard deviation). Shaded cells do not match."
+    "printed standard deviation). A Spearman value of E11 must be within 0.03, and a recovered "
+    "decay within 0.01 of the generating one. Shaded cells do not match."
 )
 
 
@@ -22,9 +24,12 @@ def beside_paper(results: pd.DataFrame) -> pd.DataFrame:
     printed = read_results(Path(__file__).with_name("paper-figures.csv"))
     printed = printed.rename(columns={name: f"paper_{name}" for name in FIGURES})
     both = results.merge(printed, how="left", on=IDS)
-    floor = both["metric"].str.replace("_(min|max)$", "", regex=True).map(_FLOORS).astype(float)
+    floor = both["metric"].str.replace(_AFFIXES, "", regex=True).map(_FLOORS).astype(float)
     noise = np.fmax(1.9 * both["paper_std"], both["paper_ci_high"] - both["paper_ci_low"])
     close = (both["mean"] - both["paper_mean"]).abs() <= np.fmax(floor, noise)
+    truth = both["condition"].str.extract(r"\bdecay=([\d.]+)", expand=False).astype(float)
+    recovered = (both["mean"] - truth.fillna(REFERENCE_DECAY)).abs() <= floor
+    close = close.where(both["metric"] != "learned_decay", recovered)
     judged = floor.notna() & both["paper_mean"].notna()
     return both.assign(matches=close.astype(object).where(judged, None))
 
@@ -35,4 +40,7 @@ def agreement(results: pd.DataFrame) -> str:
     return f"{matches.sum()} of {len(matches)}"
 
 
-_FLOORS = {"auc": 0.008, "delta_auc": 0.003, "abs_delta_auc": 0.003}
+_AFFIXES = "^(abs|marginal|worst)_|_(min|median|max)$"
+_FLOORS = {"auc": 0.008, "spearman": 0.03, "learned_decay": 0.01} | dict.fromkeys(
+    ("delta_auc", "auc_change", "auc_spread", "delta_degradation"), 0.003
+)

@@ -10,8 +10,11 @@ _COLOURS = {
     "steelman": "#d55e00",
     "union": "#cc79a7",
     "raw_lags": "#009e73",
+    "rnn": "#e69f00",
+    "lstm": "#56b4e9",
+    "mask_aware": "#7b3294",
 }
-_LINES = {"mlp": "--", "lattice": ":", "bayes": "-."}
+_LINES = {"mlp": "--", "lattice": ":", "bayes": "-.", "tanh": "--"}
 
 
 def styles(models: Any) -> dict[str, dict[str, Any]]:

@@ -1,4 +1,4 @@
-"""The paper's monotone models, by the names that results carry."""
+"""The paper's models, by the names that results carry."""
 
 import dataclasses
 
@@ -6,7 +6,9 @@ from mono_jax.models.base import Model
 from mono_jax.models.features import Features
 from mono_jax.models.gbm import Gbm
 from mono_jax.models.neural import Neural
+from mono_jax.models.penalty import Penalised
 from mono_jax.models.trainer import Training
+from mono_jax.nn.baselines import LSTM, RNN, FreeMLP
 from mono_jax.nn.channels import INITIAL_DECAY, Channel
 from mono_jax.nn.exposure_rnn import ExposureRNN, exposure_rnn
 from mono_jax.nn.generic import AccumulatorBank, Elman
@@ -49,7 +51,13 @@ def catalog(
         "generic_bank_relu": neural(AccumulatorBank(activation="relu")),
         "generic_bank_tanh": neural(AccumulatorBank()),
         "generic_elman": neural(Elman()),
+        "exposure_rnn_dropout": neural(exposure_rnn(dropout=0.1)),
+        "free_aggregate": neural(FreeMLP(), "aggregate"),
     }
+    penalised = dataclasses.replace(training, objective=Penalised())
+    for name, network in (("rnn", RNN()), ("lstm", LSTM())):
+        models[name] = neural(network)
+        models[f"{name}_pgl"] = Neural(network, Features(raw=raw), penalised)
     for grid in ("practice", "steelman"):
         models[f"{grid}_mlp"] = neural(Head(MonotoneMLP()), grid)
     for grid in ("aggregate", "practice", "steelman"):
