@@ -14,14 +14,26 @@ if TYPE_CHECKING:
     from mono_jax.estimator import MonotoneScorer as MonotoneScorer
     from mono_jax.exact.file import load as load
     from mono_jax.runs.run import open_run as open_run
+    from mono_jax.workflow.comparison import compare as compare
+    from mono_jax.workflow.draft import init as init
+    from mono_jax.workflow.exporting import export as export
+    from mono_jax.workflow.fitting import fit as fit
+    from mono_jax.workflow.points import Scale as Scale
+    from mono_jax.workflow.scoring import score as score
 
 _HOMES = {
     "Histories": "mono_jax.data.histories",
     "InputError": "mono_jax.errors",
     "MonotoneScorer": "mono_jax.estimator",
+    "Scale": "mono_jax.workflow.points",
     "Schema": "mono_jax.data.schema",
+    "compare": "mono_jax.workflow.comparison",
+    "export": "mono_jax.workflow.exporting",
+    "fit": "mono_jax.workflow.fitting",
+    "init": "mono_jax.workflow.draft",
     "load": "mono_jax.exact.file",
     "open_run": "mono_jax.runs.run",
+    "score": "mono_jax.workflow.scoring",
 }
 __all__ = sorted(_HOMES)
 

@@ -4,10 +4,10 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from mono_jax.commands import run
+from mono_jax.commands import compare, export, fit, init, run, score
 from mono_jax.errors import InputError, RunError
 
-COMMANDS = (run,)
+COMMANDS = (init, fit, score, compare, export, run)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,21 +1,31 @@
-"""A user's table, cut into the cross-validation folds that one of its columns gives."""
+"""A user's table, cut into folds, as the runner's source of rows."""
 
 import dataclasses
 import functools
 import hashlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from mono_jax.data.files import read_table
 from mono_jax.data.histories import Histories, Splits
 from mono_jax.data.schema import Schema
-from mono_jax.data.tables import entity_column, resolve, to_histories
+from mono_jax.data.splits import LEFT_OUT, Folds, Named, Split, units
+from mono_jax.data.tables import resolve, to_histories
 from mono_jax.errors import InputError
+from mono_jax.tables.source import Table
 
 VALIDATION_SHARE = 0.2
+
+
+class Contents(NamedTuple):
+    """A table that has been read, with its resolved schema."""
+
+    histories: Histories
+    fold: Folds
+    schema: Schema
 
 
 @dataclass(frozen=True)
@@ -25,54 +35,104 @@ class FoldedTable:
     path: str = dataclasses.field(compare=False)
     digest: str
     schema: Schema
-    fold_column: str
+    split: Split
+    sheet: str | None = None
+    decimal: str | None = None
+    dates: str | None = None
 
     @classmethod
-    def open(cls, path: str, schema: Schema, fold_column: str) -> Self:
-        """Reads the file at once, so that a fault in it is found before any training."""
-        table = cls(str(Path(path).resolve()), _digest(path), schema, fold_column)
-        if len(table.folds) < 2:
-            raise InputError(f"{path}: column {fold_column!r} must name at least two folds")
+    def open(cls, path: str, schema: Schema, split: Split | str, **reading: str | None) -> Self:
+        """Reads the file at once, so that a fault in it is found before any training.
+
+        Args:
+            split: A rule, or the column that names the folds.
+            reading: The keywords of `read_table`.
+        """
+        rule = Named(split) if isinstance(split, str) else split
+        table = cls(str(Path(path).resolve()), _digest(path), schema, rule, **reading)
+        for index in table.folds:
+            for side, rows in (("to test", table.tested(index)), ("to train", table.others(index))):
+                histories = table.contents.histories
+                if len(np.unique(histories.labels[rows & (histories.weights > 0)])) < 2:
+                    raise InputError(
+                        f"{path}: fold {index + 1} of {len(table.folds)} leaves only one outcome "
+                        f"{side} on; use fewer folds, or another split"
+                    )
         return table
 
-    @functools.cached_property
-    def contents(self) -> tuple[Histories, np.ndarray]:
-        """The histories, and each one's fold, numbered from zero in sorted order."""
+    def read(self) -> Table:
+        """Opens the file."""
         if _digest(self.path) != self.digest:
             raise InputError(f"{self.path} has changed since this fit was made")
-        frame = read_table(self.path, self.schema)
+        return read_table(
+            self.path, self.schema, sheet=self.sheet, decimal=self.decimal, dates=self.dates
+        )
+
+    @functools.cached_property
+    def contents(self) -> Contents:
+        frame = self.read()
         schema = resolve(self.schema, frame)
-        names = entity_column(frame, schema, self.fold_column)
-        return to_histories(frame, schema), np.unique(names, return_inverse=True)[1]
+        histories = to_histories(frame, schema)
+        return Contents(histories, self.split(frame, schema, histories), schema)
 
     @property
     def folds(self) -> range:
-        return range(self.contents[1].max() + 1)
+        return range(self.contents.fold.max() + 1)
+
+    def tested(self, index: int) -> np.ndarray:
+        """Whether each entity is in this fold."""
+        return self.contents.fold == index
+
+    def others(self, index: int) -> np.ndarray:
+        """Whether each entity may be learned from when this fold is tested."""
+        return ~self.tested(index) & (self.contents.fold != LEFT_OUT)
 
 
 @dataclass(frozen=True)
 class Fold:
-    """Tests on one fold, and trains and validates on the others."""
+    """Tests on one fold, and trains and validates on the others.
+
+    Attributes:
+        validates: False for a model that validates itself, and so takes all of the others.
+    """
 
     table: FoldedTable
     index: int
+    validates: bool = True
 
     @property
     def shape(self) -> FoldedTable:
         return self.table
 
     def load(self, seed: int) -> Splits:
-        histories, fold = self.table.contents
-        return Splits(*hold_out(histories[fold != self.index], seed), histories[fold == self.index])
+        histories = self.table.contents.histories
+        others = histories[self.table.others(self.index)]
+        train, validation = hold_out(others, seed) if self.validates else (others, others[:0])
+        return Splits(train, validation, histories[self.table.tested(self.index)])
+
+
+@dataclass(frozen=True)
+class Whole:
+    """Trains on every entity. They are also its test rows, which suits an audit but no metric."""
+
+    table: FoldedTable
+
+    @property
+    def shape(self) -> FoldedTable:
+        return self.table
+
+    def load(self, seed: int) -> Splits:
+        histories = self.table.contents.histories
+        return Splits(histories, histories[:0], histories)
 
 
 def hold_out(histories: Histories, seed: int) -> tuple[Histories, Histories]:
     """Training rows, and a random fifth for validation. A group stays on one side."""
-    unit = np.arange(len(histories))
-    if histories.group is not None:
-        unit = np.unique(histories.group, return_inverse=True)[1]
+    unit = units(histories)
     rank = np.random.default_rng(seed).permutation(unit.max() + 1)
     held = rank[unit] < VALIDATION_SHARE * len(rank)
+    if held.all():
+        raise InputError("a fold has only one group to learn from, and none to validate on")
     return histories[~held], histories[held]
 
 

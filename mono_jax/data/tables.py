@@ -81,13 +81,18 @@ def to_histories(frame: Any, schema: Schema, labels: bool = True) -> Histories:
     return histories
 
 
-def entity_column(frame: Any, schema: Schema, name: str) -> Shaped[np.ndarray, " entity"]:
-    """A column's one value for each entity, such as a fold, in the order of `to_histories`."""
+def entity_column(
+    frame: Any, schema: Schema, name: str, gaps: bool = False
+) -> Shaped[np.ndarray, " entity"]:
+    """A column's one value for each entity, such as a fold, in the order of `to_histories`.
+
+    With `gaps`, an entity that has none gets None and is not refused.
+    """
     table = as_table(frame)
     keys, labels = Keys(table, schema), Labels()
     for chunk in table.chunks([name, *filter(None, [schema.id])]):
         labels.add(keys.add(chunk), chunk[name])
-    return labels.values(keys, name)
+    return labels.values(keys, name, gaps)
 
 
 def entity_times(

@@ -100,22 +100,22 @@ def _levels(table: Table, schema: Schema, name: str, counts: pl.DataFrame) -> li
             f"{table.name}, column {name!r}: {text.n_unique():,} levels are more than the limit "
             f"of {MAX_LEVELS:,}; group them or leave the column out"
         )
-    dropped = {*map(_key, codes), *(set(GAPS) - {"na"})}  # "NA" is often a place
+    dropped = {*map(level_key, codes), *(set(GAPS) - {"na"})}  # "NA" is often a place
     commonest_last = counts.group_by("text").sum().sort("count", "text")["text"]
-    spellings = {_key(level): level for level in commonest_last}
+    spellings = {level_key(level): level for level in commonest_last}
     return [spellings[key] for key in sorted(spellings.keys() - dropped)]
 
 
 def _find(cells: Cells, levels: Sequence[str]) -> Values:
     """Each cell's position among `levels`, or NaN. Letter case counts only if it has to."""
-    keys = Counter(map(_key, levels))
-    loose = {_key(level): k for k, level in enumerate(levels) if keys[_key(level)] == 1}
+    keys = Counter(map(level_key, levels))
+    loose = {level_key(level): k for k, level in enumerate(levels) if keys[level_key(level)] == 1}
     exact = {level: k for k, level in enumerate(levels)}
     distinct, places = cells.distinct()
-    found = [t and exact.get(t, loose.get(_key(t))) for t in distinct.text()]
+    found = [t and exact.get(t, loose.get(level_key(t))) for t in distinct.text()]
     return np.array(found, dtype=np.float64)[places]
 
 
-def _key(level: str) -> str:
+def level_key(level: str) -> str:
     """A frame turns the level 2 into 2.0 when its column has a gap."""
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", fold(level))

@@ -82,13 +82,15 @@ class Labels:
         numbers = self._numbering.add(cells)
         self._constant.add(entities, np.where(numbers < 0, np.nan, numbers), cells)
 
-    def values(self, keys: Keys, column: str) -> Shaped[np.ndarray, " entity"]:
+    def values(self, keys: Keys, column: str, gaps: bool = False) -> Shaped[np.ndarray, " entity"]:
         """Text becomes numbers if that loses nothing: "7" does, and "007" does not."""
         values = self._numbering.values
         if values.dtype == pl.String and values.str.contains(r"^-?(0|[1-9][0-9]{0,17})$").all():
             values = values.cast(pl.Int64)
-        numbers = keys.require(column, self._constant.values(keys.count))
-        return values.to_numpy()[numbers.astype(np.int64)]
+        numbers = self._constant.values(keys.count)
+        if gaps:
+            return np.array([*values, None], object)[np.nan_to_num(numbers, nan=-1).astype(int)]
+        return values.to_numpy()[keys.require(column, numbers).astype(np.int64)]
 
 
 class Scan:

@@ -48,7 +48,7 @@ class Table:
 
     def chunks(self, columns: Sequence[str]) -> Iterator[dict[str, "Cells"]]:
         """The named columns, a bounded number of rows at a time."""
-        places = {column: str(self._position(column)) for column in columns}
+        places = {column: str(self.position(column)) for column in columns}
         needed = dict.fromkeys([ROW, *places.values(), *self.keys])
         size, empty = max(1, CHUNK_CELLS // len(needed)), True
         try:
@@ -65,7 +65,8 @@ class Table:
         """The error for one cell."""
         return InputError(f"{self.name}, column {column!r}, row {row}: {problem}")
 
-    def _position(self, column: str) -> int:
+    def position(self, column: str) -> int:
+        """Where a column is in `header`."""
         found = positions(self.header, column)
         if len(found) > 1:
             raise InputError(

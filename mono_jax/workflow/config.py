@@ -1,7 +1,8 @@
 """The TOML file that describes a user's table."""
 
+import importlib.resources
 import tomllib
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -32,11 +33,22 @@ class Config:
         )
 
 
-def load_config(path: str | PathLike[str]) -> Config:
-    """Reads a config. The path of its data counts from the config's own folder."""
+def load_config(path: str | PathLike[str], data: str | PathLike[str] | None = None) -> Config:
+    """Reads a config. The path of its data counts from the config's own folder.
+
+    Args:
+        path: A file, or the name of a bundled config, whose data is looked for in this folder.
+        data: A file to take in place of the config's own.
+    """
+    file = Path(path)
+    if str(path).isidentifier() and not file.is_file():
+        bundled = importlib.resources.files("mono_jax.configs") / f"{path}.toml"
+        file = Path(str(bundled)) if bundled.is_file() else file
+    if file.suffix.lower() in (".csv", ".gz", ".parquet", ".xlsx"):
+        raise InputError(f"{path} is data, not a config; mono-jax init drafts one from it")
     try:
-        settings = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
-        return _config(settings, Path(path).parent)
+        config = _config(tomllib.loads(file.read_text(encoding="utf-8-sig")), Path(path).parent)
+        return config if data is None else replace(config, data=Path(data))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:

@@ -14,6 +14,7 @@ from mono_jax.data.tables import Reading, resolve
 from mono_jax.errors import InputError
 from mono_jax.tables.numbers import TRUTHS
 from mono_jax.workflow.checks import Evidence, association, inputs, is_ordered, recency
+from mono_jax.workflow.output import destination, write_text
 from mono_jax.workflow.roles import Roles, guess_roles
 
 SAMPLE_CELLS = 30_000_000
@@ -21,10 +22,27 @@ MOST_CODES = 10
 WEAK_AUC = 0.025  # a constraint should rest on more than a faint trend
 
 
+def init(
+    data: str | PathLike[str], out: str | PathLike[str] | None = None, **options: str | None
+) -> Path:
+    """Saves `draft_config`, whose keywords are the `options`. It never replaces a config.
+
+    Args:
+        out: By default, the data's name with .toml, in the current folder.
+    """
+    stem = Path(re.sub(r"\.(gz|zst)$", "", Path(data).name, flags=re.IGNORECASE)).stem
+    path = destination(out or f"{stem}.toml", (".toml",))
+    if path.exists():
+        raise InputError(f"{path} exists and may hold your edits; delete it, or give another --out")
+    write_text(path, draft_config(data, path.parent, **options))
+    return path
+
+
 def draft_config(
     path: str | PathLike[str],
     folder: str | PathLike[str] = ".",
     *,
+    outcome: str | None = None,
     sheet: str | None = None,
     decimal: str | None = None,
     dates: str | None = None,
@@ -34,11 +52,12 @@ def draft_config(
     Args:
         path: The data. Of a large file, the first `SAMPLE_CELLS` cells are read.
         folder: Where the config will be saved.
+        outcome: The column to predict. By default it is guessed.
         sheet, decimal, dates: As for `read_table`.
     """
     table = read_table(path, sheet=sheet, decimal=decimal, dates=dates)
     table = replace(table, body=table.body.head(SAMPLE_CELLS // len(table.header)))
-    roles = guess_roles(table)
+    roles = guess_roles(table, outcome)
     if not (roles.series or roles.steps or roles.static):
         raise InputError(f"{table.name} has no column that could be an input")
     schema = resolve(_all_free(roles), table)

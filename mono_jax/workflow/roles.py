@@ -87,7 +87,7 @@ class Roles:
     left_out: dict[str, str] = field(default_factory=dict)
 
 
-def guess_roles(table: Table) -> Roles:
+def guess_roles(table: Table, outcome: str | None = None) -> Roles:
     """Reads all of `table` into memory, so pass a sample of a large one."""
     columns = _profiles(table)
     entity = _guess_id(columns)
@@ -96,7 +96,7 @@ def guess_roles(table: Table) -> Roles:
     varying = [c for c in columns if entity and time and not c.is_constant_in(entity)]
     rest = [c for c in columns if c not in (entity, time)]
     roles = Roles(
-        outcome=_guess_outcome(table, rest, varying),
+        outcome=_named(table, rest, outcome) if outcome else _guess_outcome(table, rest, varying),
         id=entity,
         time=time,
         weight=next((c for c in rest if fold(c.name) in _WEIGHTS), None),
@@ -172,6 +172,14 @@ def _guess_time(table: Table, columns: Sequence[Profile], entity: Profile) -> Pr
             "rows apart"
         )
     return min(options, key=lambda c: (c.kind != "dates", not c.named(_TIMES), len(c.values)))
+
+
+def _named(table: Table, columns: Sequence[Profile], outcome: str) -> Profile:
+    name = table.header[table.position(outcome)]
+    for column in columns:
+        if column.name == name and len(column.values) > 1 and column.beyond_two() <= 1:
+            return column
+    raise InputError(f"{table.name}: the outcome {name!r} must have exactly two values")
 
 
 def _guess_outcome(table: Table, columns: Sequence[Profile], varying: Sequence[Profile]) -> Profile:
