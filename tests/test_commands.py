@@ -7,6 +7,7 @@ import sys
 
 import numpy as np
 import openpyxl
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -22,7 +23,7 @@ from mono_jax.workflow.points import Scale, points_table
 
 COUNT, STEPS = 600, 3
 LATE = "=late()"
-IDS = ["007", "7", "=1+1", "+1+1", "@SUM(A1)", "-17", "-Xy_9", 'a,"b"', "<r>x</r>"]
+IDS = ["007", "7", "=1+1", "+1+1", "@SUM(A1)", "-1-1", "+A1", "-17", 'a,"b"', "<r>x</r>"]
 CONFIG = f"""
 data = "train.csv"
 outcome = "bad"
@@ -41,7 +42,7 @@ def train():
     kind, coded = rng.integers(2, size=COUNT), rng.random(COUNT) < 0.2
     paid[coded, -1] = -9
     logit = 1.5 * late[:, -1] - np.where(coded, -2, paid[:, -1]) + kind - 1
-    frame = pl.DataFrame(
+    return pl.DataFrame(
         {
             "id": np.repeat(IDS + [f"n{k}" for k in range(COUNT - len(IDS))], STEPS),
             "day": ["2024-03-01", "2024-03-02", "2024-03-03"] * COUNT,
@@ -51,7 +52,6 @@ def train():
             "bad": np.repeat(rng.binomial(1, 1 / (1 + np.exp(-logit))), STEPS),
         }
     )
-    return frame
 
 
 @pytest.fixture(scope="module")
@@ -119,8 +119,8 @@ def test_text_stays_text_in_every_kind_of_output(here, train, caplog):
     table = pl.read_csv("scores.csv", infer_schema=False)
     assert table["id"].head(len(IDS)).to_list() == [
         *IDS[:2],
-        *(f"'{each}" for each in IDS[2:5]),
-        *IDS[5:],
+        *(f"'{each}" for each in IDS[2:7]),
+        *IDS[7:],
     ]
     assert f"'{LATE}" in table["reason_1"]
     assert "would run as formulas" in caplog.text
@@ -147,7 +147,7 @@ def last_cell(frame, column, value):
 
 LAST = COUNT * STEPS + 1
 FAULTS = {
-    f"column 'day', row {LAST}: id 'n590' has this time": lambda f: last_cell(
+    f"column 'day', row {LAST}: id 'n589' has this time": lambda f: last_cell(
         f, "day", "2024-03-02"
     ),
     f"column 'paid', row {LAST}: 'none' is not a number": lambda f: last_cell(f, "paid", "none"),
@@ -191,6 +191,30 @@ def test_a_slip_on_the_command_line_loses_nothing(here, capsys, command, message
     assert main(command.split()) == 2
     assert message in capsys.readouterr().err
     assert contents(here) == before
+
+
+def test_fit_names_an_outcome_that_changes_within_an_id(here, train, capsys):
+    last_cell(train, "bad", str(1 - train["bad"][-1])).write_csv("bad.csv")
+    before = contents(here)
+    assert main(["fit", "config.toml", "--data=bad.csv"]) == 2
+    [line] = capsys.readouterr().err.splitlines()
+    assert line.startswith(f"mono-jax: bad.csv, column 'bad', row {LAST}: ")
+    assert line.endswith(f"differs from row {LAST - 2}, which has the same id")
+    assert contents(here) == before
+
+
+def test_frames_schemas_and_models_stand_in_for_files(here, train):
+    frame = pd.DataFrame(train.to_dict(as_series=False)).astype({"day": "datetime64[s]"})
+    drafted = load_config(mono_jax.init(frame), frame).schema
+    assert (drafted.id, drafted.time, drafted.outcome) == ("id", "day", "bad")
+    model = mono_jax.fit(load_config("config.toml").schema, "again.json", data=frame)
+    assert (here / "again.json").read_bytes() == (here / "model.json").read_bytes()
+    mono_jax.score(model, frame, "again.csv")
+    assert (here / "again.csv").read_bytes() == (here / "scores.csv").read_bytes()
+    assert mono_jax.export(model, "a.sql").read_text() == mono_jax.export("model.json").read_text()
+    np.testing.assert_array_equal(
+        model.predict_proba("train.csv")[:, 1], scored(train)["probability"]
+    )
 
 
 def test_fit_names_a_series_that_contradicts_its_direction(here, caplog):

@@ -112,7 +112,8 @@ def test_stress_stretches_only_the_risky_side(path):
 
 
 def test_a_segment_of_numbers_is_quartiles_and_gaps(path):
-    income, kind = segments_of(FoldedTable.open(path, SCHEMA, Dealt()), ["income"])
+    histories, _, schema = FoldedTable.open(path, SCHEMA, Dealt()).contents
+    income, kind = segments_of(histories, schema, lambda: path, ["income"])
     assert income.labels == ["200 to 399", "400 to 599", "600 to 799", "800 to 999", "(empty)"]
     assert income.segment.tolist() == np.repeat([4, 0, 1, 2, 3], 200).tolist()
     assert kind.labels[:2] == [LEVEL, "plain"]

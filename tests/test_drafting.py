@@ -93,6 +93,16 @@ def test_a_draft_copes_with_stray_spellings_and_names_a_row_of_totals(tmp_path):
         draft_config(tmp_path / "a.csv")
 
 
+def test_a_draft_from_the_first_months_of_a_file_cuts_no_history(tmp_path, sample, monkeypatch):
+    x, y = sample
+    columns = {"id": np.tile(np.arange(COUNT), STEPS), "t": np.arange(STEPS).repeat(COUNT)}
+    columns |= {"late": x[:, :, 0].T.ravel(), "y": np.tile(y, STEPS)}
+    pl.DataFrame(columns).write_csv(tmp_path / "a.csv")
+    monkeypatch.setattr("mono_jax.workflow.draft.SAMPLE_CELLS", 2 * COUNT * len(columns))
+    histories = histories_of(drafted(tmp_path / "a.csv", tmp_path))
+    np.testing.assert_array_equal(histories.values, x[:, :, :1])
+
+
 def test_the_published_taiwan_file_needs_no_repair(real_data, tmp_path):
     config = drafted(real_data / "taiwan-as-published.csv", tmp_path)
     assert config.schema.outcome == "default payment next month"

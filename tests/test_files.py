@@ -2,6 +2,7 @@ import csv
 import datetime
 import gzip
 import io
+import re
 import subprocess
 import sys
 
@@ -128,6 +129,43 @@ def test_an_ambiguous_number_needs_the_decimal_mark(tmp_path, separator, cell, m
     with pytest.raises(InputError, match=r"column 'owed', row 2: .* set decimal"):
         read(tmp_path / "a.csv", content)
     assert read(tmp_path / "a.csv", decimal=mark).values.item() == value
+
+
+def reading_of(path, lines):
+    path.write_text("\n".join(lines))
+    schema = SCHEMA.replace(step="1 month", horizon=9, as_of="2024-04", levels={"area": ["7", "x"]})
+    try:
+        histories = to_histories(path, schema)
+    except InputError as error:
+        return None if re.search("set (decimal|dates) to", str(error)) else pytest.fail(str(error))
+    return repr(
+        [array[:1].tolist() for array in (histories.ids, histories.values, histories.static)]
+    )
+
+
+@pytest.mark.parametrize("separator", [",", ";"])
+@pytest.mark.parametrize(
+    ("column", "cell", "others"),
+    [
+        ("id", "007", ["8", "a"]),
+        ("area", "7", ["7.5", "x"]),
+        ("owed", "12", ["0.5", "0,5", "NA"]),
+        ("owed", "1.234", ["0.5", "0,5", "1.234,5"]),
+        ("owed", "1,234", ["2,345", "0.5"]),
+        ("month", "202403", ["2024-03-31", "31/03/2024"]),
+        ("month", "01/02/2024", ["02/03/2024", "31/03/2024"]),
+    ],
+)
+def test_a_row_alone_reads_as_among_others_or_asks(tmp_path, separator, column, cell, others):
+    def line(**cells):
+        row = dict(zip(HEADER, ["a1", "2024-03", "1", "x", "0"], strict=True)) | cells
+        return separator.join(f'"{each}"' for each in row.values())
+
+    path, top = tmp_path / "a.csv", [separator.join(HEADER), line(**{column: cell})]
+    alone = reading_of(path, top)
+    among = {reading_of(path, [*top, line(**{"id": "b", column: other})]) for other in others}
+    assert among != {None}
+    assert alone is None or among <= {alone, None}
 
 
 def test_an_ambiguous_date_needs_its_order(tmp_path):

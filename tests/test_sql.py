@@ -180,7 +180,9 @@ def test_a_long_table(dialect, axis):
     assert_same_bits(dialect, model, long_table(times))
 
 
-SMALL = Schema(id="id", time="t", series={"x": 1}, static={"s": 1}, step="1 day", horizon=2)
+SMALL = Schema(
+    id="id", time="t", series={"x": 1}, static={"s": 1}, step="1 day", horizon=2, binary=["x"]
+)
 ROWS = {"id": ["a", "a"], "t": ["2024-01-01", "20240102"], "x": ["yes", "no"], "s": [3.0, None]}
 
 
@@ -195,6 +197,7 @@ def test_a_model_may_read_few_inputs_or_none(dialect):
     ("change", "message"),
     [
         ({"x": ["1", "12 kg"]}, "not a number: 12 kg"),
+        ({"s": ["yes", None]}, "not a number: yes"),
         ({"t": ["2024-01-01", "2024-01-01"]}, "a time is repeated for the id: a"),
         ({"t": ["2024-01-01", "01/02/24"]}, "not a date"),
         ({"t": ["2024-01-01", "2024-01-02 3:00 PM"]}, "not a date"),

@@ -189,6 +189,21 @@ def test_levels_keep_their_order_and_unseen_ones_are_counted_gaps(caplog):
     assert "'area': 2 cells hold a level not seen" in caplog.text
 
 
+def test_yes_is_a_number_only_where_training_held_nothing_but_0_and_1():
+    schema = Schema(static={"owner": -1, "owed": 1}, missing={"owner": [-9]})
+    schema = resolve(schema, pl.DataFrame({"owner": ["no", "1", "-9"], "owed": [0, 1, 2]}))
+    assert to_histories(pl.DataFrame({"owner": "Yes", "owed": 5}), schema).static.tolist() == [
+        [1, 5]
+    ]
+    with pytest.raises(InputError, match="column 'owed', row 0: 'no' is not a number"):
+        to_histories(pl.DataFrame({"owner": "Yes", "owed": "no"}), schema)
+
+
+def test_a_typed_number_ignores_the_decimal_mark_of_text():
+    schema = Schema(static={"a": 1, "b": 1}, missing={"a": ["?"]})
+    assert read(schema, a=[1.234], b=["0,5"]).static.tolist() == [[1.234, 0.5]]
+
+
 def test_labels_are_read_when_present_and_wanted():
     schema = LONG.replace(outcome="y", weight="w", group="g", levels={"y": ["good", "bad"]})
     frame = pl.DataFrame(

@@ -41,6 +41,16 @@ def tutorial(tmp_path_factory):
     return folder, printed.getvalue()
 
 
+def test_the_examples_of_the_page_on_tables_run(tmp_path):
+    page, names = TUTORIAL.with_name("tables.md").read_text(encoding="utf-8"), {}
+    with contextlib.chdir(tmp_path):
+        for text in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+            exec(text, names)
+    np.testing.assert_array_equal(
+        names["histories"].values[:, :, 0], [[0, np.nan, 2], [np.nan, 0, 1]]
+    )
+
+
 def test_the_drift_that_was_planted_is_reported(tutorial):
     folder, printed = tutorial
     alerts = pl.read_csv(folder / "drift.csv").drop_nulls("alert")

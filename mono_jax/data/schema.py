@@ -79,6 +79,8 @@ class Schema:
         free: For each input, the codes that stand outside its order. Each becomes a gap in the
             input and a 1 in a free input of its own.
         levels: For each input of text, its levels from lowest to highest.
+        binary: The inputs in which yes, no, true and false mean 1 and 0. By default, those that
+            hold no other number in training.
     """
 
     outcome: str | None = None
@@ -96,6 +98,7 @@ class Schema:
     missing: Mapping[str, Sequence[Code]] = FrozenDict()
     free: Mapping[str, Sequence[Code]] = FrozenDict()
     levels: Mapping[str, Sequence[str]] = FrozenDict()
+    binary: Sequence[str] | None = None
 
     def __post_init__(self) -> None:
         for name, convert in _CONVERTERS.items():
@@ -186,6 +189,7 @@ class Schema:
         require_known("series in steps", self.steps, self.series)
         require_known("input in missing", self.missing, inputs)
         require_known("input in free", self.free, inputs)
+        require_known("input in binary", self.binary or (), inputs)
         require_known("column in levels", self.levels, [*inputs, *filter(None, [self.outcome])])
         if not isinstance(self.reducer, str):
             require_known("series in reducer", self.reducer, self.series)
@@ -311,4 +315,5 @@ _CONVERTERS: dict[str, _Converter] = {
     "missing": _by_name(_list_of(_code)),
     "free": _by_name(_list_of(_code)),
     "levels": _by_name(_list_of(_level)),
+    "binary": _list_of(_name),
 }

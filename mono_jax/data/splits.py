@@ -7,6 +7,7 @@ from typing import Protocol, TypeAlias
 import numpy as np
 from jaxtyping import Int
 
+from mono_jax.data.dealing import deal, units
 from mono_jax.data.histories import Histories
 from mono_jax.data.schema import Schema
 from mono_jax.data.tables import entity_column, entity_times
@@ -38,13 +39,10 @@ class Dealt:
             raise InputError(f"there must be 2 to {MAX_FOLDS} folds, not {self.count}")
 
     def __call__(self, table: Table, schema: Schema, histories: Histories) -> Folds:
-        unit = units(histories)
-        sizes, events = np.bincount(unit), np.bincount(unit, histories.labels)
-        if len(sizes) < self.count:
+        if (count := units(histories).max() + 1) < self.count:
             kind = "entities" if histories.group is None else "groups"
-            raise InputError(f"{table.name}: {len(sizes)} {kind} cannot fill {self.count} folds")
-        order = np.lexsort((np.random.default_rng(0).random(len(sizes)), sizes, events))
-        return np.argsort(order)[unit] % self.count
+            raise InputError(f"{table.name}: {count} {kind} cannot fill {self.count} folds")
+        return deal(histories, self.count, np.random.default_rng(0))
 
 
 @dataclass(frozen=True)
@@ -97,13 +95,6 @@ class OutOfTime:
                 "nothing to train on; remove group from the config"
             )
         return np.select([tested, tainted], [0, LEFT_OUT], NEVER_TESTED)
-
-
-def units(histories: Histories) -> Int[np.ndarray, " entity"]:
-    """Numbers what a split keeps whole: the groups, or else the entities."""
-    if histories.group is None:
-        return np.arange(len(histories))
-    return np.unique(histories.group, return_inverse=True)[1]
 
 
 def _moment(cutoff: float | str) -> float:

@@ -1,6 +1,6 @@
 """From a user's table to `Histories`.
 
-`frame` is a pandas or Polars frame, or the result of `mono_jax.data.files.read_table`.
+`frame` is a pandas or Polars frame, a file's path, or the result of `read_table`.
 """
 
 import itertools
@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float, Shaped
 
+from mono_jax.data.files import read_table
 from mono_jax.data.histories import Histories
 from mono_jax.data.schema import MAX_STEPS, Schema
 from mono_jax.errors import InputError
@@ -20,7 +21,7 @@ from mono_jax.tables.entities import Constant
 from mono_jax.tables.inputs import find_levels
 from mono_jax.tables.numbers import Numbers, looks_numeric
 from mono_jax.tables.scan import Keys, Labels, Scan, Visits
-from mono_jax.tables.source import as_table, listed
+from mono_jax.tables.source import listed
 
 MAX_CELLS = 500_000_000
 MAX_PAUSE = 50_000
@@ -30,16 +31,17 @@ _log = logging.getLogger(__name__)
 
 
 def resolve(schema: Schema, frame: Any) -> Schema:
-    """Checks training data, and fixes from it the step, horizon and levels that are left open.
+    """Checks training data, and fixes from it whatever the schema leaves open.
 
     A model stores the result, so nothing about a history depends on the table being scored.
     """
-    table = as_table(frame)
+    table = read_table(frame, schema)
     schema = schema.replace(levels={**schema.levels, **find_levels(table, schema)})
     if schema.time is None:
-        Scan(table, schema, labels=True, training=True).labels()
+        scan = Scan(table, schema, labels=True, training=True)
+        scan.labels()
         longest = max(map(len, schema.steps.values()), default=1)
-        return schema.replace(horizon=schema.horizon or longest)
+        return schema.replace(horizon=schema.horizon or longest, binary=scan.inputs.binary)
     times = next(table.chunks([schema.time]))[schema.time]
     dated = holds_dates(times)
     step = schema.step or ("1 day" if dated else 1)
@@ -58,7 +60,8 @@ def resolve(schema: Schema, frame: Any) -> Schema:
             raise times.error(
                 0, "these look like a spreadsheet's day numbers; format them as dates, or set step"
             )
-    return schema.replace(step=step, horizon=schema.horizon or _horizon(scan, visits, step))
+    horizon = schema.horizon or _horizon(scan, visits, step)
+    return schema.replace(step=step, horizon=horizon, binary=scan.inputs.binary)
 
 
 def to_histories(frame: Any, schema: Schema, labels: bool = True) -> Histories:
@@ -88,7 +91,7 @@ def entity_column(
 
     With `gaps`, an entity that has none gets None and is not refused.
     """
-    table = as_table(frame)
+    table = read_table(frame, schema)
     keys, labels = Keys(table, schema), Labels()
     for chunk in table.chunks([name, *filter(None, [schema.id])]):
         labels.add(keys.add(chunk), chunk[name])
@@ -103,7 +106,7 @@ def entity_times(
     Args:
         name: A column of numbers or dates. By default, the time at which an entity is scored.
     """
-    table = as_table(frame)
+    table = read_table(frame, schema)
     if name is None:
         if not schema.is_long:
             raise InputError("a wide table has no time of its own; name a column of dates")
@@ -138,7 +141,7 @@ class Reading:
             raise InputError("the schema has no step or horizon yet; resolve it on training data")
         self.schema, self._horizon = schema, schema.horizon
         self.cells_each = schema.horizon * len(schema.series_columns)
-        self._scan = Scan(as_table(frame), schema, labels)
+        self._scan = Scan(read_table(frame, schema), schema, labels)
         self._labels = self._scan.labels()
         self.unseen = dict(self._scan.inputs.unseen)
         self.later = self.older = self.blank = 0

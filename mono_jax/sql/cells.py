@@ -41,7 +41,7 @@ class Cells:
         else:
             words = [code for code in codes if isinstance(code, str)]
             word = self._position(cell, words)
-            number = self._number(source, cell)
+            number = self._number(source, cell, name in (self.schema.binary or ()))
             value = self.chain.let(case((sql("{} IS NULL", word), number)) if words else number)
             matches = [
                 sql("{} = {}", word, words.index(c))
@@ -64,16 +64,11 @@ class Cells:
         dated = isinstance(self.schema.step, str)
         return self.chain.let(self._moment(name, cell) if dated else self._number(name, cell))
 
-    def _number(self, name: str, cell: Sql) -> Sql:
-        word = call("lower", _text(cell))
+    def _number(self, name: str, cell: Sql, binary: bool = False) -> Sql:
+        word, failure = call("lower", _text(cell)), self.ops.fail(name, "not a number", cell)
         other = case(
             (sql("coalesce({}, '') IN {}", word, call("", "", *GAPS)), NULL),
-            otherwise=sql(
-                "CASE {}" + " WHEN {} THEN {}" * len(TRUTHS) + " ELSE {} END",
-                word,
-                *(each for pair in TRUTHS.items() for each in pair),
-                self.ops.fail(name, "not a number", cell),
-            ),
+            otherwise=case(*TRUTHS.items(), of=word, otherwise=failure) if binary else failure,
         )
         return self.ops.coalesce(sql(self.ops.number, cell), other)
 

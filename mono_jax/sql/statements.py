@@ -84,23 +84,23 @@ class Scan(NamedTuple):
 
     Attributes:
         keys: The columns that name a sequence.
-        index: The column that counts its rows from 1. A row may be absent.
+        counter: The column that counts its rows from 1. A row may be absent.
         states: Each state's next value, from the states and the next row. All start as NULL.
     """
 
     keys: tuple[str, ...]
-    index: str
+    counter: str
     states: Mapping[str, Operand]
     notes: Mapping[str, str] = {}
 
     def table(self, name: str, starts: str, rows: str, length: int | None = None) -> str:
-        """A row for each key in `starts` and each index from 0 to `length`, or to its last row."""
-        first = {**kept(self.keys), self.index: Sql("0"), **dict.fromkeys(self.states, NULL)}
+        """A row for each key in `starts` and each count from 0 to `length`, or to its last row."""
+        first = {**kept(self.keys), self.counter: Sql("0"), **dict.fromkeys(self.states, NULL)}
         following = {key: Sql(f"p.{key}") for key in self.keys}
-        following[self.index] = Sql(f"p.{self.index} + 1")
+        following[self.counter] = Sql(f"p.{self.counter} + 1")
         match = " AND ".join(f"r.{key} = {value.text}" for key, value in following.items())
         join = f"JOIN {rows} AS r ON {match}"
         if length is not None:
-            join = f"LEFT {join}\n  WHERE p.{self.index} < {length}"
+            join = f"LEFT {join}\n  WHERE p.{self.counter} < {length}"
         step = select({**following, **self.states}, f"{name} AS p {join}", self.notes)
         return f"{name} AS (\n  {select(first, starts)}\n  UNION ALL\n  {step}\n)"

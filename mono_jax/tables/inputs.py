@@ -24,11 +24,18 @@ class Inputs:
 
     Args:
         training: Whether an unknown level is an error. When scoring it is a gap.
+
+    Attributes:
+        binary: The schema's or, if it leaves them open in training, the inputs that have held
+            nothing but 0 and 1 so far.
     """
 
     def __init__(self, schema: Schema, numbers: Numbers, training: bool) -> None:
         self.schema, self.numbers, self.training = schema, numbers, training
         self.unseen: dict[str, Counter[str]] = defaultdict(Counter)
+        self._finds_binary = training and schema.binary is None
+        numeric = [name for name in (*schema.series, *schema.static) if name not in schema.levels]
+        self.binary = numeric if self._finds_binary else list(schema.binary or ())
 
     def read(self, name: str, cells: Cells) -> list[Values]:
         """An input's values, then the flag of each of its free codes. A flag is NaN at a gap."""
@@ -42,9 +49,14 @@ class Inputs:
             words = [code for code in codes if isinstance(code, str)]
             found = _find(cells, words) if words else np.empty(0)
             if words:
-                cells = replace(cells, values=cells.text().set(pl.Series(found >= 0), None))
-            values = self.numbers.read(cells)
+                uncoded = cells.text() if cells.is_text else cells.values
+                cells = replace(cells, values=uncoded.set(pl.Series(found >= 0), None))
+            values = self.numbers.read(cells, name in self.binary)
             matches = [found == words.index(c) if c in words else values == c for c in codes]
+            if self._finds_binary and name in self.binary:
+                plain = [0, 1, *(code for code in codes if code not in words)]
+                if not np.isin(values[~np.isnan(values)], plain).all():
+                    self.binary.remove(name)
         if not codes:
             return [values]
         values = np.where(np.any(matches, axis=0), np.nan, values)
@@ -59,7 +71,7 @@ class Inputs:
         if cells.is_text:
             distinct, _ = cells.distinct()
             distinct.refuse(~looks_numeric(distinct.text()) & ~is_gap(distinct.text()), problem)
-        values = self.numbers.read(cells)
+        values = self.numbers.read(cells, binary=True)
         cells.refuse((values != 0) & (values != 1) & ~np.isnan(values), problem)
         return values
 

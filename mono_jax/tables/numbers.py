@@ -11,6 +11,7 @@ from mono_jax.tables.source import Cells, Table
 GAPS = ("na", "n/a", "#n/a", "<na>", "nan", "null")
 TRUTHS = {"false": 0.0, "true": 1.0, "no": 0.0, "yes": 1.0}
 _OTHER = {".": ",", ",": "."}
+_DOUBT = "may have a decimal mark or a thousands separator; set decimal to '.' or ','"
 
 
 def _pattern(mark: str) -> str:
@@ -51,23 +52,21 @@ class Numbers:
             return
         for cells in map(_marked, texts):
             doubtful = cells.where(cells.text().str.contains(_pattern(".")))
-            doubtful.refuse(
-                doubtful.text().str.contains("[.,]" if cells.table.points_group else ","),
-                "may have a decimal mark or a thousands separator; set decimal to '.' or ','",
-            )
+            marks = "[.,]" if cells.table.points_group else ","
+            doubtful.refuse(doubtful.text().str.contains(marks), _DOUBT)
             self.mark = "." if len(doubtful.values) else self.mark
 
-    def read(self, cells: Cells) -> Float[np.ndarray, " row"]:
-        """The cells' values, with NaN at the gaps."""
+    def read(self, cells: Cells, binary: bool = False) -> Float[np.ndarray, " row"]:
+        """The cells' values, with NaN at the gaps. If `binary`, yes is 1 and no is 0."""
         dtype = cells.values.dtype
         if dtype.is_numeric() or dtype in (pl.Boolean, pl.Null):
             numbers = cells.values.cast(pl.Float64)
         else:
-            numbers = self._plain(cells)
+            numbers = self._plain(cells, binary)
         cells.refuse(numbers.is_infinite(), "is not a finite number")
         return numbers.to_numpy()
 
-    def _plain(self, cells: Cells) -> pl.Series:
+    def _plain(self, cells: Cells, binary: bool) -> pl.Series:
         """Nearly every column is read by one cast."""
         if cells.values.dtype == pl.String:
             text = cells.values
@@ -76,17 +75,20 @@ class Numbers:
             numbers = text.cast(pl.Float64, strict=False)
             if numbers.null_count() == text.null_count():
                 return numbers
-        return self._spelled(cells)
+        return self._spelled(cells, binary)
 
-    def _spelled(self, cells: Cells) -> pl.Series:
+    def _spelled(self, cells: Cells, binary: bool) -> pl.Series:
         mark, (cells, places) = self.mark or ".", cells.distinct()
         text = cells.text()
-        words = text.str.to_lowercase()
+        if mark == "," and not (cells.table.decimal or cells.table.points_group):
+            # In a table of its own, 1.234 would be read with a decimal point.
+            cells.refuse(text.str.contains(r"^[-+−]?[1-9][0-9]{0,2}\.[0-9]{3}$"), _DOUBT)
         bare = text.str.replace_all(rf"[{_OTHER[mark]}\s'’]", "")
         numbers = bare.str.replace_many({",": ".", "−": "-"}).cast(pl.Float64, strict=False)
         numbers = numbers.set(~text.str.contains(_pattern(mark)), None)
-        if numbers.drop_nulls().is_in([0.0, 1.0]).all():  # "yes" among amounts is no number
-            numbers = numbers.fill_null(words.replace_strict(TRUTHS, default=None))
+        if binary:
+            truths = text.str.to_lowercase().replace_strict(TRUTHS, default=None)
+            numbers = numbers.fill_null(truths)
         bad = numbers.is_null() & ~is_gap(text)
         if bad.any():
             other = text.filter(bad).str.contains(_pattern(_OTHER[mark]))[0]

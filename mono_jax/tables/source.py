@@ -149,7 +149,7 @@ def as_table(frame: Any) -> Table:
         body = pl.LazyFrame({str(k): _from_pandas(c) for k, (_, c) in enumerate(columns)})
         return Table("the frame", tuple(str(n) for n, _ in columns), body.with_row_index(ROW))
     kind = type(frame).__name__
-    raise InputError(f"expected a pandas or Polars frame, or the result of read_table, not {kind}")
+    raise InputError(f"expected a file's path, or a pandas or Polars frame, not {kind}")
 
 
 def from_polars(name: str, frame: pl.LazyFrame, first_row: int) -> Table:

@@ -1,7 +1,7 @@
 """The report's sections on held-out entities: quality, contrasts, calibration and robustness."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit
@@ -33,7 +33,7 @@ _METRICS = {
     "ece": "ECE",
 }
 _COLOURS = ("#111111", "#cc79a7", "#0072b2", "#009e73", "#d55e00")
-_STYLES = {
+_STYLES: dict[str, dict[str, Any]] = {
     arm: {"label": _LABELS[arm], "color": colour, "lw": 2.2 if arm == SCORER else 1.3}
     for arm, colour in zip(ARMS, _COLOURS, strict=True)
 }
@@ -165,7 +165,9 @@ def segments(
     caption = (
         f"The scorer's rates, then each model's AUC where both outcomes number {FEWEST} or more."
     )
-    yield from [Heading("Segments"), Table(caption, header, rows)] if rows else []
+    if rows:
+        yield Heading("Segments")
+        yield Table(caption, header, rows)
 
 
 def robustness(ledger: Ledger) -> Iterator[Block]:

@@ -2,7 +2,6 @@
 
 import importlib.metadata
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 import numpy as np
 
@@ -46,7 +45,7 @@ def _summary(table: FoldedTable, findings: Sequence[Finding]) -> Iterator[Block]
     rate = np.average(histories.labels, weights=histories.weights)
     weighted = f" Every rate and metric is weighted by {schema.weight!r}." if schema.weight else ""
     yield (
-        f"{Path(table.path).name} holds {len(histories):,} entities, of which {rate:.1%} are "
+        f"{table.name} holds {len(histories):,} entities, of which {rate:.1%} are "
         f"events. Series: {len(schema.series)}, over {histories.length} steps. Static inputs: "
         f"{len(schema.static)}. {_split(table)}{weighted}"
     )
@@ -85,7 +84,7 @@ def _method(run: Run, table: FoldedTable) -> Iterator[Block]:
     if names := "; ".join(ARMS[arm].label for arm in capped):
         yield f"Still improving when its budget ended, in at least one fold: {names}."
     settings = {
-        "File": Path(table.path).name,
+        "Table": table.name,
         "SHA-256": table.digest,
         "mono-jax": importlib.metadata.version("mono-jax"),
     }

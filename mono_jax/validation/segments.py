@@ -1,14 +1,16 @@
 """Divisions of the entities, within which a score should still rank and be calibrated."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from jaxtyping import Int
 
-from mono_jax.data.folds import FoldedTable
+from mono_jax.data.histories import Histories
+from mono_jax.data.schema import Schema
 from mono_jax.data.tables import entity_column
+from mono_jax.tables.source import Table
 
 MOST_STATIC = 8
 MOST_LEVELS = 12
@@ -23,23 +25,27 @@ class Division(NamedTuple):
     segment: Int[np.ndarray, " entity"]
 
 
-def segments_of(table: FoldedTable, columns: Sequence[str]) -> list[Division]:
-    """By the named columns, by the first static inputs, and by how much of a history is there."""
-    return [each for each in _divisions(table, columns) if len(np.unique(each.segment)) > 1]
+def segments_of(
+    histories: Histories, schema: Schema, table: Callable[[], Table], columns: Sequence[str]
+) -> list[Division]:
+    """By the named columns, by the first static inputs, and by how much of a history is there.
 
-
-def _divisions(table: FoldedTable, columns: Sequence[str]) -> Iterator[Division]:
-    histories, _, schema = table.contents
+    Args:
+        table: Opens the data again, for a column that is not an input.
+    """
+    divisions = []
     inputs = {c.name: (c, x) for c, x in zip(histories.columns, histories.static.T, strict=True)}
     for name in dict.fromkeys([*columns, *list(schema.static)[:MOST_STATIC]]):
         if name in inputs:
             column, x = inputs[name]
-            yield _by_level(name, column.levels, x) if column.levels else _by_size(name, x)
+            levels = column.levels
+            divisions.append(_by_level(name, levels, x) if levels else _by_size(name, x))
         else:
-            yield _by_column(name, entity_column(table.read(), schema, name, gaps=True))
+            divisions.append(_by_column(name, entity_column(table(), schema, name, gaps=True)))
     if histories.series:
         share = histories.observed[:, :, : len(schema.series)].mean(axis=(1, 2))
-        yield _by_size("% of the history observed", np.round(100 * share))
+        divisions.append(_by_size("% of the history observed", np.round(100 * share)))
+    return [each for each in divisions if len(np.unique(each.segment)) > 1]
 
 
 def _by_column(name: str, values: np.ndarray) -> Division:

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from types import SimpleNamespace
+from typing import Any
 
 from ml_collections import ConfigDict
 
 from mono_jax.data.folds import FoldedTable
+from mono_jax.data.schema import Schema
 from mono_jax.data.splits import Dealt, Named, OutOfTime, Split
 from mono_jax.errors import InputError, require_known
 from mono_jax.launcher import launch
@@ -23,9 +25,9 @@ _log = logging.getLogger(__name__)
 
 
 def compare(
-    config: str | PathLike[str],
+    config: str | PathLike[str] | Schema,
     *,
-    data: str | PathLike[str] | None = None,
+    data: Any = None,
     folds: int | str | None = None,
     out_of_time: bool | str = False,
     cutoff: float | str | None = None,
@@ -37,7 +39,8 @@ def compare(
     """Tests the scorer and its rivals, and writes `<workdir>/<config>-compare/report.html`.
 
     Args:
-        data: A file to take in place of the config's own.
+        config: With a schema in its place, the folder is `schema-compare`.
+        data: A file or a frame, to take in place of the config's own.
         folds: A number of stratified folds, by default five, or the column that names them.
         out_of_time: Test on the latest entities instead: by this column or, if True, by the time at
             which each is scored.
@@ -52,16 +55,19 @@ def compare(
         raise InputError(f"there cannot be {workers} workers")
     split, settings = _split(folds, out_of_time, cutoff), load_config(config, data)
     reading = {"sheet": settings.sheet, "decimal": settings.decimal, "dates": settings.dates}
-    table = FoldedTable.open(str(settings.data), settings.schema, split, **reading)
-    divisions, findings = segments_of(table, segments), check(table.contents.histories)
+    table = FoldedTable.open(settings.data, settings.schema, split, **reading)
+    histories, _, schema = table.contents
+    divisions, findings = segments_of(histories, schema, settings.table, segments), check(histories)
     for finding in findings:
-        _log.warning(f"{settings.data}: {finding.message}")
+        _log.warning(f"{table.name}: {finding.message}")
     experiment = SimpleNamespace(
         trials=lambda _: trials(table, chosen),
         report=lambda run, _: report(run, table, divisions, findings),
     )
     record = ConfigDict({"experiment": "compare", "seeds": (SEED,), "data": table.path})
-    folder = Path(workdir, f"{Path(config).stem}-compare")
+    folder = Path(
+        workdir, f"{'schema' if isinstance(config, Schema) else Path(config).stem}-compare"
+    )
     return launch(record, folder, experiment=experiment, workers=workers)
 
 

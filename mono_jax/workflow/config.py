@@ -2,7 +2,7 @@
 
 import importlib.resources
 import tomllib
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,11 +16,11 @@ _FILE_SETTINGS = ("data", "sheet", "decimal", "dates")
 _SCHEMA_SETTINGS = tuple(field.name for field in fields(Schema))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Config:
-    """A table to learn from. `sheet`, `decimal` and `dates` are those of `read_table`."""
+    """A table to learn from, and how to read it: the arguments of `read_table`."""
 
-    data: Path
+    data: Any
     schema: Schema
     sheet: str | None = None
     decimal: str | None = None
@@ -33,13 +33,20 @@ class Config:
         )
 
 
-def load_config(path: str | PathLike[str], data: str | PathLike[str] | None = None) -> Config:
+def load_config(path: str | PathLike[str] | Schema, data: Any = None) -> Config:
     """Reads a config. The path of its data counts from the config's own folder.
 
     Args:
-        path: A file, or the name of a bundled config, whose data is looked for in this folder.
-        data: A file to take in place of the config's own.
+        path: A file; the name of a bundled config, whose data is looked for in this folder; or a
+            schema in place of either.
+        data: A file or a frame, to take in place of the config's own.
     """
+    if isinstance(path, Schema):
+        if data is None or path.outcome is None:
+            raise InputError("to learn from a schema, give it an outcome and pass data")
+        return Config(data, path)
+    if not isinstance(path, str | PathLike):
+        raise InputError(f"expected a config's path or a Schema, not {type(path).__name__}")
     file = Path(path)
     if str(path).isidentifier() and not file.is_file():
         bundled = importlib.resources.files("mono_jax.configs") / f"{path}.toml"
@@ -47,8 +54,7 @@ def load_config(path: str | PathLike[str], data: str | PathLike[str] | None = No
     if file.suffix.lower() in (".csv", ".gz", ".parquet", ".xlsx"):
         raise InputError(f"{path} is data, not a config; mono-jax init drafts one from it")
     try:
-        config = _config(tomllib.loads(file.read_text(encoding="utf-8-sig")), Path(path).parent)
-        return config if data is None else replace(config, data=Path(data))
+        return _config(tomllib.loads(file.read_text(encoding="utf-8-sig")), Path(path).parent, data)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
@@ -59,17 +65,18 @@ def load_config(path: str | PathLike[str], data: str | PathLike[str] | None = No
         raise InputError(f"{path}: {error}") from None
 
 
-def _config(settings: dict[str, Any], folder: Path) -> Config:
+def _config(settings: dict[str, Any], folder: Path, data: Any) -> Config:
     require_known("setting", settings, _FILE_SETTINGS + _SCHEMA_SETTINGS)
     _check_directions(settings)
-    for name in ("data", "outcome"):
+    for name in ("data", "outcome") if data is None else ("outcome",):
         if name not in settings:
             raise InputError(f'{name} is not set; add {name} = "..." above the first [section]')
     file = {name: settings.pop(name) for name in _FILE_SETTINGS if name in settings}
     for name, value in file.items():
         if not isinstance(value, str):
             raise InputError(f"{name} must be text in quotes, not {value!r}")
-    return Config(folder / Path(file.pop("data")).expanduser(), Schema.from_json(settings), **file)
+    own = folder / Path(file.pop("data", "")).expanduser()
+    return Config(own if data is None else data, Schema.from_json(settings), **file)
 
 
 def _check_directions(settings: dict[str, Any]) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from mono_jax.data.files import read_table
 from mono_jax.data.histories import Histories
@@ -22,15 +23,14 @@ MOST_CODES = 10
 WEAK_AUC = 0.025  # a constraint should rest on more than a faint trend
 
 
-def init(
-    data: str | PathLike[str], out: str | PathLike[str] | None = None, **options: str | None
-) -> Path:
+def init(data: Any, out: str | PathLike[str] | None = None, **options: str | None) -> Path:
     """Saves `draft_config`, whose keywords are the `options`. It never replaces a config.
 
     Args:
-        out: By default, the data's name with .toml, in the current folder.
+        out: By default, the file's name with .toml, or frame.toml, in the current folder.
     """
-    stem = Path(re.sub(r"\.(gz|zst)$", "", Path(data).name, flags=re.IGNORECASE)).stem
+    name = Path(data).name if isinstance(data, str | PathLike) else "frame"
+    stem = Path(re.sub(r"\.(gz|zst)$", "", name, flags=re.IGNORECASE)).stem
     path = destination(out or f"{stem}.toml", (".toml",))
     if path.exists():
         raise InputError(f"{path} exists and may hold your edits; delete it, or give another --out")
@@ -39,7 +39,7 @@ def init(
 
 
 def draft_config(
-    path: str | PathLike[str],
+    data: Any,
     folder: str | PathLike[str] = ".",
     *,
     outcome: str | None = None,
@@ -50,25 +50,29 @@ def draft_config(
     """A commented config for `load_config`, with the evidence for each guess beside it.
 
     Args:
-        path: The data. Of a large file, the first `SAMPLE_CELLS` cells are read.
+        data: A file or a frame. Of a large one, the first `SAMPLE_CELLS` cells are read.
         folder: Where the config will be saved.
         outcome: The column to predict. By default it is guessed.
         sheet, decimal, dates: As for `read_table`.
     """
-    table = read_table(path, sheet=sheet, decimal=decimal, dates=dates)
-    table = replace(table, body=table.body.head(SAMPLE_CELLS // len(table.header)))
+    table = read_table(data, sheet=sheet, decimal=decimal, dates=dates)
+    sample = SAMPLE_CELLS // len(table.header)
+    is_whole = table.body.slice(sample, 1).collect().is_empty()
+    table = replace(table, body=table.body.head(sample))
     roles = guess_roles(table, outcome)
     if not (roles.series or roles.steps or roles.static):
         raise InputError(f"{table.name} has no column that could be an input")
     schema = resolve(_all_free(roles), table)
     reading = Reading(table, schema, labels=True)
     histories = reading.take(0, len(reading))
-    file = {"data": _relative(path, folder), "sheet": sheet, "decimal": decimal, "dates": dates}
+    path = _relative(data, folder) if isinstance(data, str | PathLike) else None
+    file = {"data": path, "sheet": sheet, "decimal": decimal, "dates": dates}
     lines = [
         "# A draft from the data's names and values. Confirm each line before you rely on it.",
+        *[f"# Its figures are those of the first {sample:,} rows."] * (not is_whole),
         *(_entry(name, value) for name, value in file.items() if value is not None),
         *_keys(schema, histories),
-        *_time_axis(schema),
+        *_time_axis(schema, is_whole),
         *_directions(schema, histories),
         *_steps(schema, histories, roles),
         *_codes(schema),
@@ -110,12 +114,15 @@ def _keys(schema: Schema, histories: Histories) -> Iterator[str]:
         yield _entry("weight", schema.weight)
 
 
-def _time_axis(schema: Schema) -> Iterator[str]:
+def _time_axis(schema: Schema, is_whole: bool) -> Iterator[str]:
     if schema.time is None:
         return
     yield _entry("time", schema.time)
-    yield _entry("step", schema.step, "from the usual gap between an entity's rows")
-    yield _entry("horizon", schema.horizon, "steps: the longest history")
+    if is_whole:  # the top of a file may hold only the first months, or a few rows of each id
+        yield _entry("step", schema.step, "from the usual gap between an entity's rows")
+        yield _entry("horizon", schema.horizon, "steps: the longest history")
+    else:
+        yield "# step and horizon are left to fit, which reads every row."
     yield _entry(
         "reducer", schema.reducer, "of several rows in a step; or last, mean, sum, max, min"
     )

@@ -62,8 +62,12 @@ def with_histograms(model_file: str, training: Sequence[Histogram]) -> str:
     return f"{model_file.rstrip().removesuffix('}').rstrip()},\n{entry}\n}}\n"
 
 
-def stored_histograms(path: str | PathLike[str], count: int) -> list[Histogram]:
+def stored_histograms(path: object, count: int) -> list[Histogram]:
     """Those in the file of a model with `count` inputs."""
+    if not isinstance(path, str | PathLike):
+        raise InputError(
+            "drift is measured from the file that fit wrote; give its path as the model"
+        )
     try:
         stored = json.loads(Path(path).read_bytes())[KEY]
         found = [Histogram(each["low"], (*each["edges"],), (*each["counts"],)) for each in stored]

@@ -2,8 +2,10 @@
 
 import logging
 from os import PathLike
+from typing import Any
 
 from mono_jax.cofit.scorer.fit import fit_scorer
+from mono_jax.data.schema import Schema
 from mono_jax.data.tables import resolve, to_histories
 from mono_jax.errors import InputError
 from mono_jax.exact.file import dumps
@@ -17,17 +19,17 @@ _log = logging.getLogger(__name__)
 
 
 def fit(
-    config: str | PathLike[str],
+    config: str | PathLike[str] | Schema,
     out: str | PathLike[str] = "model.json",
     *,
-    data: str | PathLike[str] | None = None,
+    data: Any = None,
 ) -> ExactModel:
     """Fits the scorer to all of a config's data, and saves it with what drift is measured from.
 
     An input that contradicts its declared direction or order is logged as a warning.
 
     Args:
-        data: A file to take in place of the config's own.
+        data: A file or a frame, to take in place of the config's own.
     """
     settings = load_config(config, data)
     path = destination(out, (".json",), config, settings.data)

@@ -15,8 +15,7 @@ from mono_jax.errors import InputError
 TABLES = (".csv", ".csv.gz", ".parquet", ".xlsx")
 SHEET_ROWS = 1_048_575
 
-# With no operator or bracket, text such as -17 or a token like -Xy_9 can compute nothing.
-_FORMULA = r"^\s*(=|[-+@].*[^\w .\-]|[-+@].*\n)"
+_FORMULA = r"^\s*([=+@]|-[0-9]*[^0-9])"  # the id -17 is no formula
 
 _log = logging.getLogger(__name__)
 

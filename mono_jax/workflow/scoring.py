@@ -13,9 +13,9 @@ from mono_jax.data.files import read_table
 from mono_jax.data.histories import Histories
 from mono_jax.data.tables import Reading
 from mono_jax.errors import InputError
-from mono_jax.exact.file import load
 from mono_jax.exact.model import ExactModel
 from mono_jax.workflow.drift import Drift, stored_histograms
+from mono_jax.workflow.models import open_model
 from mono_jax.workflow.output import SHEET_ROWS, TABLES, destination, write_table
 from mono_jax.workflow.points import Scale, id_column
 
@@ -30,7 +30,7 @@ class Scored(NamedTuple):
 
 
 def score(
-    model: str | PathLike[str],
+    model: Any,
     data: Any,
     out: str | PathLike[str] = "scores.csv",
     *,
@@ -45,7 +45,7 @@ def score(
     """Writes `score_table` for every entity, a batch at a time, in order of first appearance.
 
     Args:
-        model: A saved model.
+        model: A fitted model or its file. Drift needs the file that `fit` wrote.
         data: A file, or a pandas or Polars frame.
         drift: A file for the table of drift from the training data.
         verbatim: Write ids to CSV as they are, even if a spreadsheet would run them.
@@ -57,13 +57,12 @@ def score(
         raise InputError(f"the scores and the drift cannot both go to {path}")
     if reasons < 0:
         raise InputError(f"the number of reasons cannot be {reasons}")
-    scorer = load(model)
+    scorer = open_model(model)
     if scorer.schema is None:
-        raise InputError(f"{model} was fitted on arrays; a table needs a model with a schema")
+        raise InputError("this model was fitted on arrays; a table needs one fitted with a schema")
     monitor = drift_path and Drift(scorer.names, stored_histograms(model, len(scorer.names)))
-    if isinstance(data, str | PathLike):
-        data = read_table(data, scorer.schema, sheet=sheet, decimal=decimal, dates=dates)
-    reading = Reading(data, scorer.schema)
+    table = read_table(data, scorer.schema, sheet=sheet, decimal=decimal, dates=dates)
+    reading = Reading(table, scorer.schema)
     if path.suffix.lower() == ".xlsx" and len(reading) > SHEET_ROWS:
         raise InputError(
             f"{path}: {len(reading):,} rows do not fit a sheet; write .csv or .parquet"
