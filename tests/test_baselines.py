@@ -1,5 +1,7 @@
 """The unconstrained networks and the penalty, against plain NumPy."""
 
+from functools import partial
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -83,3 +85,24 @@ def test_penalty_is_the_mean_squared_fall_and_spares_a_rising_score():
     # One value is raised a fifth of the time, by u ~ U(0.1, 1), and E[u²] = 0.37.
     assert penalty(-2.0) == pytest.approx(3 * 0.2 * 4 * 0.37, rel=0.05)
     assert penalty(2.0) < 1e-10
+
+
+def test_penalty_has_the_gradient_of_the_plain_formula():
+    rng, key = np.random.default_rng(0), jax.random.key(0)
+    rows = Inputs(*(jnp.asarray(rng.normal(size=shape)) for shape in ((50, 3, 1), (50, 1))))
+    luck = jax.random.uniform(key, (5, 50, 3, 1)) / 0.2
+    raised = Inputs(rows.series[None] + jnp.where(luck < 1, 0.1 + 0.9 * luck, 0), rows.static[None])
+
+    def score(weight, rows):
+        return jnp.sin(weight * (rows.series.sum(axis=(-2, -1)) + rows.static[..., 0]))
+
+    def ours(weight):
+        return Penalised().penalty(partial(score, weight), rows, score(weight, rows), key).sum()
+
+    def plain(weight):
+        fall = score(weight, rows)[None] - score(weight, raised)
+        return (jax.nn.relu(fall + 1e-6) ** 2).mean(axis=0).sum()
+
+    found, expected = (jax.jit(jax.value_and_grad(each))(1.5) for each in (ours, plain))
+    assert expected[1] > 0.1
+    np.testing.assert_allclose(found, expected, rtol=1e-4)
