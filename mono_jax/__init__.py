@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from mono_jax.estimator import MonotoneScorer as MonotoneScorer
     from mono_jax.exact.file import load as load
     from mono_jax.runs.run import open_run as open_run
+    from mono_jax.tabular import MonotoneNetClassifier as MonotoneNetClassifier
+    from mono_jax.tabular import MonotoneNetRegressor as MonotoneNetRegressor
     from mono_jax.workflow.comparison import compare as compare
     from mono_jax.workflow.draft import init as init
     from mono_jax.workflow.exporting import export as export
@@ -24,6 +26,8 @@ if TYPE_CHECKING:
 _HOMES = {
     "Histories": "mono_jax.data.histories",
     "InputError": "mono_jax.errors",
+    "MonotoneNetClassifier": "mono_jax.tabular",
+    "MonotoneNetRegressor": "mono_jax.tabular",
     "MonotoneScorer": "mono_jax.estimator",
     "Scale": "mono_jax.workflow.points",
     "Schema": "mono_jax.data.schema",

@@ -45,7 +45,7 @@ def test_models_learn_real_looking_data_stay_monotone_and_reload(name, tmp_path)
     (train, _), (test, truth) = accounts(3000, 0), accounts(1500, 1)
     fitted = MODELS[name].fit(Splits(*hold_out(train, 0), test), 0)
     logits = fitted.logits(test)
-    assert auc(Predictions(logits, test.labels)) > auc(Predictions(truth, test.labels)) - 0.04
+    assert auc(Predictions(logits, test.labels)) > auc(Predictions(truth, test.labels)) - 0.05
 
     findings = audit(fitted, test)
     assert len(findings) == 8

@@ -69,7 +69,7 @@ def test_key_follows_the_code_that_a_fit_runs_and_no_other(tmp_path, monkeypatch
         kept = [
             key_after("models/trainer.py", '\n# a comment\n"""A docstring."""\n'),
             key_after("models/gbm.py", "\nx = 1\n"),
-            key_after("report/page.py", "\nx = 1\n"),
+            key_after("nn/residual.py", "\nx = 1\n"),
         ]
         changed = [key_after(each, "\nx = 1\n") for each in ("nn/knots.py", "data/process.py")]
     assert key_after("errors.py", "") == original

@@ -115,6 +115,12 @@ def test_budget_that_ends_an_improving_fit_is_flagged():
     assert (summary.epochs, summary.at_cap) == (2, True)
 
 
+def test_patience_may_be_counted_in_batches(alone):
+    """An epoch here has five batches, so 15 of them are the three epochs of `MODEL`."""
+    model = dataclasses.replace(MODEL, training=Training(0.1, 64, 60, 60, patience_steps=15))
+    assert model.fit(MEMBERS[0].splits, 1).summary == alone[0].summary
+
+
 def test_score_does_not_depend_on_the_other_rows(alone):
     test = MEMBERS[0].splits.test
     np.testing.assert_array_equal(alone[0].logits(test[600:603]), alone[0].logits(test)[600:603])

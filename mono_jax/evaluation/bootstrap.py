@@ -24,7 +24,7 @@ class Interval(NamedTuple):
 
 
 def resample(predictions: Predictions, replicate: int) -> Float[np.ndarray, " resample"]:
-    """The inner level: the AUC on each resample of the rows, or of whole groups if there are any."""
+    """The inner level: the AUC on each resample of the rows, or of whole groups if any."""
     unit = None
     if predictions.groups is not None:
         _, unit = np.unique(predictions.groups, return_inverse=True)
@@ -37,11 +37,23 @@ def resample(predictions: Predictions, replicate: int) -> Float[np.ndarray, " re
     return np.concatenate(aucs)
 
 
-def interval(resampled: Float[np.ndarray, "replicate resample"]) -> Interval:
-    """The outer level: the interval of the mean over replicates that are drawn with replacement."""
+def resample_mean(values: Float[np.ndarray, " row"]) -> Float[np.ndarray, " resample"]:
+    """The inner level for a mean over rows that every replicate shares."""
+    return values @ _counts(0, len(values), 0, RESAMPLES) / len(values)
+
+
+def interval(
+    resampled: Float[np.ndarray, "replicate resample"], same_rows: bool = False
+) -> Interval:
+    """The outer level: the interval of the mean over replicates that are drawn with replacement.
+
+    Args:
+        same_rows: The replicates were tested on the same rows, so the luck of those rows is
+            shared, and does not average out.
+    """
     rng = np.random.default_rng(0)
-    draws = tuple(rng.integers(size, size=(len(resampled), RESAMPLES)) for size in resampled.shape)
-    means = resampled[draws].mean(axis=0)
+    which, sample = (rng.integers(n, size=(len(resampled), RESAMPLES)) for n in resampled.shape)
+    means = resampled[which, np.arange(RESAMPLES) if same_rows else sample].mean(axis=0)
     means = means[~np.isnan(means)]
     return Interval(*np.quantile(means, [0.025, 0.975]).tolist() if len(means) else [np.nan] * 2)
 

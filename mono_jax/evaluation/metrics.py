@@ -49,7 +49,7 @@ def resampled_auc(
 
 
 def _levels(logits: Column, positive: np.ndarray) -> Int[np.ndarray, " row"]:
-    """Ranks, with ties equal, and with neighbours of one class merged, which leaves AUC as it is."""
+    """Ranks, with ties equal and with neighbours of one class merged, which changes no AUC."""
     if np.isnan(logits).any():
         raise ValueError("cannot rank scores that hold NaN")
     _, rank = np.unique(logits, return_inverse=True)

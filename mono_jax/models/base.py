@@ -20,7 +20,7 @@ class Summary:
         size: Trainable parameters, or the leaves of an ensemble.
         features: Hand-crafted input columns.
         epochs: Epochs or boosting rounds that were run.
-        validation_loss: What early stopping minimised, at its best. For trees, 1 − AUC.
+        validation_loss: What early stopping minimised, at its best. For an AUC, 1 − AUC.
         at_cap: The training-adequacy flag: the budget, not early stopping, ended the fit.
         diverged: The loss or a gradient overflowed. Such a fit is reported, and never scored.
         repair: The most that a tree's leaf was lifted to make the tree exactly monotone.

@@ -1,6 +1,7 @@
 """LightGBM on a grid of features or on raw lags: the incumbent (appendix F)."""
 
 import functools
+import gzip
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import lightgbm
 import numpy as np
 
 from mono_jax.data.histories import Histories, Splits
-from mono_jax.errors import InputError, require_positive
+from mono_jax.errors import InputError, require_known, require_positive
 from mono_jax.models.base import Fitted, Model, Summary
 from mono_jax.models.features import Features, Featuriser
 from mono_jax.models.leaves import make_monotone
@@ -16,13 +17,14 @@ from mono_jax.models.leaves import make_monotone
 
 @dataclass(frozen=True)
 class Gbm(Model):
-    """Deterministic, single-threaded boosting that stops on validation AUC, as in the paper.
+    """Deterministic, single-threaded boosting with early stopping. The defaults are the paper's.
 
     The trees never see a NaN: with one, LightGBM's `advanced` and `intermediate` methods are not
     monotone. The featuriser fills gaps first, and any leaf still out of order is lifted afterwards.
 
     Attributes:
         constraint: LightGBM's method for monotone constraints, or None for no constraints.
+        metric: What it stops on: "auc" or "binary_logloss"; or "l2", which makes it a regression.
     """
 
     features: Features
@@ -32,9 +34,11 @@ class Gbm(Model):
     max_rounds: int = 500
     patience: int = 50
     constraint: str | None = "advanced"
+    metric: str = "auc"
 
     def __post_init__(self) -> None:
         require_positive(self, "learning_rate", "min_leaf", "max_rounds", "patience")
+        require_known("metric", [self.metric], ("auc", "binary_logloss", "l2"))
         if self.leaves < 2:
             raise InputError(f"a tree needs at least 2 leaves, not {self.leaves}")
 
@@ -56,26 +60,26 @@ class Gbm(Model):
             ],
         )
         lift = make_monotone(booster, featuriser.free.static) if self.constraint else 0.0
-        aucs, text = history["valid_0"]["auc"], booster.model_to_string()
+        scores, text = history["valid_0"][self.metric], booster.model_to_string()
         leaves = (line for line in text.splitlines() if line.startswith("num_leaves="))
         summary = Summary(
             size=sum(int(line.partition("=")[2]) for line in leaves),
             features=booster.num_feature(),
-            epochs=len(aucs),
-            validation_loss=1 - float(max(aucs)),
-            at_cap=len(aucs) - booster.best_iteration < self.patience,
+            epochs=len(scores),
+            validation_loss=float(1 - max(scores) if self.metric == "auc" else min(scores)),
+            at_cap=len(scores) - booster.best_iteration < self.patience,
             repair=lift,
         )
         return FittedGbm(text, featuriser, summary)
 
     def load(self, folder: Path, summary: Summary) -> "FittedGbm":
-        text = (folder / "trees.txt").read_text(encoding="utf-8")
+        text = gzip.decompress((folder / "trees.txt.gz").read_bytes()).decode()
         return FittedGbm(text, Featuriser.load(folder), summary)
 
     def _settings(self, featuriser: Featuriser, seed: int) -> dict[str, object]:
         settings = {
-            "objective": "binary",
-            "metric": "auc",
+            "objective": "regression" if self.metric == "l2" else "binary",
+            "metric": self.metric,
             "num_leaves": self.leaves,
             "learning_rate": self.learning_rate,
             "min_data_in_leaf": self.min_leaf,
@@ -117,4 +121,4 @@ class FittedGbm(Fitted):
 
     def save(self, folder: Path) -> None:
         self.featuriser.save(folder)
-        (folder / "trees.txt").write_text(self.text, encoding="utf-8")
+        (folder / "trees.txt.gz").write_bytes(gzip.compress(self.text.encode(), 1, mtime=0))

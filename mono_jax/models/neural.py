@@ -70,7 +70,7 @@ class Neural(Model):
     def problem(self, member: Member, featuriser: Featuriser) -> Problem:
         """The member's training and validation rows, as the trainer reads them."""
         splits = member.splits.train, member.splits.validation
-        inputs = [_mirror(self.network, featuriser, featuriser.apply(each)) for each in splits]
+        inputs = [self.network.admit(featuriser.apply(each), featuriser.free) for each in splits]
         placed: Any = knots.place(*(each.series for each in inputs))
         rows = [
             Rows(self.network.encode(x, placed), split.labels, split.weights / split.weights.mean())
@@ -86,7 +86,7 @@ class Neural(Model):
     def _blank(self, featuriser: Featuriser) -> Encoded:
         values = np.zeros((1, featuriser.length, len(featuriser.series)))
         inputs = featuriser(values, np.zeros((1, len(featuriser.columns))))
-        return self.network.encode(_mirror(self.network, featuriser, inputs))
+        return self.network.encode(self.network.admit(inputs, featuriser.free))
 
     def _state(self, member: Member, featuriser: Featuriser) -> State:
         state = trainer.start(jax.device_get(self.initial_params(featuriser, member.seed)))
@@ -100,7 +100,7 @@ class Neural(Model):
             features=len(featuriser.free.static) if self.features.grid else 0,
             epochs=int(state.epochs),
             validation_loss=None if state.diverged else float(state.best_loss),
-            at_cap=bool(state.stale_epochs < self.training.patience and not state.diverged),
+            at_cap=not (trainer.out_of_patience(self.training, state) or state.diverged),
             diverged=bool(state.diverged),
         )
         return FittedNeural(Scorer(self.network, featuriser, state.best_params), summary)
@@ -119,7 +119,7 @@ class Scorer(struct.PyTreeNode):
 
     def encode(self, inputs: Inputs) -> Encoded:
         """What the network's `decode` reads."""
-        return self.network.encode(_mirror(self.network, self.featuriser, inputs))
+        return self.network.encode(self.network.admit(inputs, self.featuriser.free))
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,14 +164,3 @@ def _initialise(network: Network, seed: Array, encoded: Encoded) -> Params:
 def _decode(network: Network, params: Params, encoded: Encoded, mask: int | None) -> Any:
     rngs = {} if mask is None else {"dropout": jax.random.key(mask)}
     return network.apply({"params": params}, encoded, rngs=rngs, method="decode")
-
-
-def _mirror(network: Network, featuriser: Featuriser, inputs: Inputs) -> Inputs:
-    """Gives a monotone network each free input twice, as x and −x, so that it can go either way."""
-    xp = inputs.series.__array_namespace__()
-    return Inputs(
-        *(
-            xp.concat([x, -x[..., free]], axis=-1) if network.monotone and free.any() else x
-            for x, free in zip(inputs, featuriser.free, strict=True)
-        )
-    )

@@ -39,6 +39,7 @@ class Training:
     Attributes:
         patience: Stop after this many epochs in which the validation loss has not fallen by
             `min_improvement`. The weights with the lowest validation loss are kept.
+        patience_steps: If set, stop also once those epochs hold this many batches.
     """
 
     learning_rate: float = 1e-3
@@ -46,6 +47,7 @@ class Training:
     max_epochs: int = 100
     patience: int = 20
     min_improvement: float = 1e-4
+    patience_steps: int | None = None
     objective: Objective = field(default=Objective(), metadata={"static": True})
 
 
@@ -107,8 +109,16 @@ def start(params: Params) -> State:
 
 def stopped(training: Training, state: State) -> Array:
     """Whether the fit is over."""
-    out_of_patience = state.stale_epochs >= training.patience
-    return state.diverged | out_of_patience | (state.epochs >= training.max_epochs)
+    return state.diverged | out_of_patience(training, state) | (state.epochs >= training.max_epochs)
+
+
+def out_of_patience(training: Training, state: State) -> Array:
+    """Whether early stopping has ended the fit."""
+    over = state.stale_epochs >= training.patience
+    if training.patience_steps is None:
+        return over
+    batches = state.optimiser.count // (state.epochs + (state.epochs == 0))
+    return over | (state.stale_epochs * batches >= training.patience_steps)
 
 
 def train(

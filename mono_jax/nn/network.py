@@ -29,6 +29,17 @@ class Network(nn.Module):
     monotone: ClassVar[bool] = True
 
     @nn.nowrap
+    def admit(self, inputs: Inputs, free: Inputs) -> Inputs:
+        """Makes room for the inputs marked `free`. A monotone network gets each as x and −x."""
+        xp = inputs.series.__array_namespace__()
+        return Inputs(
+            *(
+                xp.concat([x, -x[..., either]], axis=-1) if self.monotone and either.any() else x
+                for x, either in zip(inputs, free, strict=True)
+            )
+        )
+
+    @nn.nowrap
     def encode(self, inputs: Inputs, knots: Knots = None) -> Encoded:
         """The work that uses no parameters. It takes NumPy and JAX arrays alike."""
         return inputs

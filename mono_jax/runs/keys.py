@@ -66,7 +66,7 @@ def _module(name: str) -> tuple[str, tuple[str, ...]]:
     if package in NUMERICAL_LIBRARIES:
         return f"{package}=={importlib.metadata.version(package)}", ()
     # This package's own `__init__` only lists names, and would drag in every module.
-    if name == "mono_jax" or (package != "mono_jax" and _is_installed(package)):
+    if name == "mono_jax" or _is_installed(package):
         return "", ()
     if not (path := _source(name)):
         return "", ()
@@ -84,7 +84,13 @@ def _imports(tree: ast.Module, home: str) -> Iterator[str]:
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             module = importlib.util.resolve_name("." * node.level + (node.module or ""), home)
-            yield from (module, *(f"{module}.{alias.name}" for alias in node.names))
+            # A package's `__init__` counts only when a name of its own is taken from it.
+            members = (f"{module}.{alias.name}" for alias in node.names)
+            yield from (member if _is_module(member) else module for member in members)
+
+
+def _is_module(name: str) -> bool:
+    return not _is_installed(name.partition(".")[0]) and _source(name) is not None
 
 
 def _source(name: str) -> Path | None:
@@ -100,7 +106,11 @@ def _source(name: str) -> Path | None:
     return next((path for path in paths if path.suffix == ".py" and path.is_file()), None)
 
 
+@functools.cache
 def _is_installed(package: str) -> bool:
+    """Whether this is another's library, and so not code to read."""
+    if package == "mono_jax":
+        return False
     if package in sys.stdlib_module_names:
         return package != "__main__"
     path = _source(package)
