@@ -4,7 +4,8 @@
 
 The generated table is long: 24 month ends for each account, six series with gaps, and two static
 columns. Both sides learn from 20,000 accounts, score others, and may use every core. Times include
-start-up, and peak memory includes the pages of a file that is mapped.
+start-up, and peak memory includes the pages of a file that is mapped. The peer's reasons would take
+minutes on the large file, so there it is compared without them.
 """
 
 import argparse
@@ -16,7 +17,7 @@ import tempfile
 import time
 from pathlib import Path
 
-STEPS, TRAINING, SMALL = 24, 20_000, 1_000
+STEPS, TRAINING = 24, 20_000
 FILES = ("sorted.csv", "shuffled.csv", "sorted.parquet")
 OURS = [str(Path(sys.executable).with_name("mono-jax"))]
 PEER = [sys.executable, str(Path(__file__).resolve().with_name("workflow_peer.py"))]
@@ -77,7 +78,7 @@ def auc(scores: Path, data: Path) -> float:
 
 
 def measure(command: list[str], folder: Path) -> str:
-    """Wall seconds, CPU seconds and peak megabytes."""
+    """Wall seconds, CPU seconds and peak megabytes, as the kernel counts them."""
     start = time.perf_counter()
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)
@@ -87,34 +88,37 @@ def measure(command: list[str], folder: Path) -> str:
     return f"{wall:>8.2f}{cpu:>8.2f}{usage.ru_maxrss / 1024:>9.0f}"
 
 
+def show(task: str, rows: int, side: str, figures: str) -> None:
+    print(f"{task:<34}{rows:>11,}  {side:<9}{figures}", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=10_000_000)
     parser.add_argument("--files", default=FILES[0], help=f"any of {','.join(FILES)}")
     arguments = parser.parse_args()
-    counts = {"small.csv": SMALL}
-    counts |= dict.fromkeys(arguments.files.split(","), -(-arguments.rows // STEPS))
-
-    def show(task: str, rows: int, side: str, figures: str) -> None:
-        print(f"{task:<22}{f'{rows:,}' if rows else '':>11}  {side:<10}{figures}", flush=True)
+    large = dict.fromkeys(arguments.files.split(","), -(-arguments.rows // STEPS))
 
     # A child's peak memory starts from its parent's, so tables are handled in another process.
     with tempfile.TemporaryDirectory() as name, multiprocessing.Pool(1, maxtasksperchild=1) as pool:
         (folder := Path(name)).joinpath("config.toml").write_text(CONFIG)
-        print(f"{'':<22}{'rows':>11}{'wall s':>20}{'CPU s':>8}{'peak MB':>9}{'AUC':>8}")
+        print(f"{'rows':>45}{'wall s':>19}{'CPU s':>8}{'peak MB':>9}{'AUC':>8}")
         show("--help", 0, "mono-jax", measure([*OURS, "--help"], folder))
         pool.apply(write, (folder / "train.csv", TRAINING, 0))
-        show("fit", TRAINING * STEPS, "mono-jax", measure([*OURS, "fit", "config.toml"], folder))
-        show("", 0, "peer", measure([*PEER, "fit", "train.csv", "model.txt"], folder))
-        for file, count in counts.items():
+        for side, command in (
+            ("mono-jax", [*OURS, "fit", "config.toml"]),
+            ("peer", [*PEER, "fit", "train.csv", "model.txt"]),
+        ):
+            show("fit", TRAINING * STEPS, side, measure(command, folder))
+        for file, count in ({"small.csv": 1_000, "medium.csv": 20_000} | large).items():
             pool.apply(write, (folder / file, count, 1))
-            for task, rows, side, command in (
-                (f"score {file}", count * STEPS, "mono-jax", [*OURS, "score", "model.json", file]),
-                ("", 0, "peer", [*PEER, "score", "model.txt", file, "scores.csv"]),
-            ):
-                figures = measure(command, folder)
+            runs = [("mono-jax", 3), ("peer", 3)]
+            for side, n in [runs[0], ("mono-jax", 0), ("peer", 0)] if file in large else runs:
+                ours = [*OURS, "score", "model.json", file, f"--reasons={n}"]
+                peer = [*PEER, "score", "model.txt", file, "scores.csv", str(n)]
+                figures = measure(peer if side == "peer" else ours, folder)
                 quality = pool.apply(auc, (folder / "scores.csv", folder / file))
-                show(task, rows, side, f"{figures}{quality:>8.4f}")
+                show(f"score {file}, {n} reasons", count * STEPS, side, f"{figures}{quality:>8.4f}")
             (folder / file).unlink()
 
 

@@ -1,9 +1,9 @@
 """What a modeller writes today: window features in Polars, then monotone LightGBM.
 
     python benchmarks/workflow_peer.py fit TRAIN.csv MODEL.txt
-    python benchmarks/workflow_peer.py score MODEL.txt DATA.csv SCORES.csv
+    python benchmarks/workflow_peer.py score MODEL.txt DATA.csv SCORES.csv REASONS
 
-The peer of benchmarks/workflow.py. It gives no reasons, and checks nothing but each cell's type.
+The peer of benchmarks/workflow.py. It checks nothing but each cell's type.
 """
 
 import sys
@@ -45,11 +45,19 @@ def fit(train: str, model: str) -> None:
     lightgbm.train(settings, learn, 500, [stop]).save_model(model)
 
 
-def score(model: str, data: str, out: str) -> None:
-    table = features(data)
-    logits = lightgbm.Booster(model_file=model).predict(table.drop("id").to_numpy(), raw_score=True)
-    scores = table.select("id", log_odds=pl.Series(logits))
-    scores.with_columns(probability=1 / (1 + (-pl.col("log_odds")).exp())).write_csv(out)
+def score(model: str, data: str, out: str, reasons: str) -> None:
+    """Reasons are LightGBM's own Shapley values, added up by input."""
+    table, booster = features(data), lightgbm.Booster(model_file=model)
+    x = table.drop("id")
+    scores = table.select("id", log_odds=pl.Series(booster.predict(x.to_numpy(), raw_score=True)))
+    scores = scores.with_columns(probability=1 / (1 + (-pl.col("log_odds")).exp()))
+    if int(reasons):
+        names, owner = np.unique([c.partition("_")[0] for c in x.columns], return_inverse=True)
+        shapley = np.asarray(booster.predict(x.to_numpy(), pred_contrib=True))[:, :-1]
+        order = np.argsort(-shapley @ np.eye(len(names))[owner])
+        top = {f"reason_{k + 1}": pl.Series(names).gather(order[:, k]) for k in range(int(reasons))}
+        scores = scores.with_columns(**top)
+    scores.write_csv(out)
 
 
 if __name__ == "__main__":

@@ -263,7 +263,7 @@ def test_the_points_table_adds_up_by_hand(here, train):
         return np.interp(x, lines["value"], lines[column])
 
     late, paid = (frame[name].to_numpy().reshape(COUNT, STEPS) for name in (LATE, "paid"))
-    decay = table.filter(characteristic="decay")["value"].item()
+    decay = table.filter(pl.col("characteristic").str.starts_with("decay"))["value"].item()
     levels = dict(table.filter(characteristic="kind").select("attribute", "value").rows())
     codes = [levels[level] for level in frame["kind"][::STEPS]]
     ramps = look_up("ramp of kind", codes, "output") * look_up(

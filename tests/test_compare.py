@@ -119,6 +119,17 @@ def test_a_segment_of_numbers_is_quartiles_and_gaps(path):
     assert kind.labels[:2] == [LEVEL, "plain"]
 
 
+def test_a_frame_is_known_by_its_content(frame, path, tmp_path):
+    table = FoldedTable.open(frame, SCHEMA, Dealt(2))
+    assert table == FoldedTable.open(frame.lazy(), SCHEMA, Dealt(2))
+    assert table != FoldedTable.open(frame.with_columns(a=0), SCHEMA, Dealt(2))
+    options = {"folds": 2, "arms": [], "segments": ["income"], "workdir": tmp_path, "workers": 0}
+    run = mono_jax.compare(SCHEMA, data=frame, **options)
+    logits = run.fit("scorer", seed=1).predictions.logits
+    from_file = Fold(FoldedTable.open(path, SCHEMA, Dealt(2)), 1).load(0).test
+    np.testing.assert_array_equal(logits, run.fit("scorer", seed=1).model.logits(from_file))
+
+
 def test_a_weighted_out_of_time_report_keeps_names_as_text(path, frame, tmp_path):
     (tmp_path / "odd.toml").write_text(
         f"""data = '{path}'
@@ -139,6 +150,7 @@ def test_a_weighted_out_of_time_report_keeps_names_as_text(path, frame, tmp_path
     run = mono_jax.open_run(tmp_path / "odd-compare")
     late, logits = frame[800:], run.fit("scorer").predictions.logits
     [found] = select(run.results, table="quality", model="scorer", metric="auc")["mean"]
+    assert f"AUC is {found:.3f}" in page
     assert found == pytest.approx(
         roc_auc_score(late["<b>bad"], logits, sample_weight=late["weight"])
     )

@@ -50,9 +50,9 @@ def test_a_wide_draft_finds_series_order_and_directions(tmp_path, sample, labels
     pl.DataFrame({"Account No": range(COUNT), **columns, **extras}).write_csv(tmp_path / "a.csv")
     config = drafted(tmp_path / "a.csv", tmp_path)
     assert (config.schema.id, config.schema.outcome) == ("Account No", "status")
-    assert config.schema.series == {"late": 1, "paid": -1, "noise": 0}
+    assert config.schema.series == {"late": 1, "noise": 0, "paid": -1}
     assert config.schema.static == {}
-    np.testing.assert_array_equal(histories_of(config).values, x)
+    np.testing.assert_array_equal(histories_of(config).values, x[:, :, [0, 2, 1]])
     np.testing.assert_array_equal(histories_of(config).outcome, y)
 
 
@@ -74,7 +74,7 @@ def test_a_long_draft_keeps_odd_names_and_only_suggests_codes(tmp_path, sample):
     config = drafted(tmp_path / "a.csv", tmp_path)
     schema = config.schema
     assert (schema.id, schema.time, schema.step, schema.horizon) == ("loan", "when", "1 month", 4)
-    assert (schema.series, schema.static) == ({"late": 1, odd: -1}, {"area": 0})
+    assert (schema.series, schema.static) == ({odd: -1, "late": 1}, {"area": 0})
     with pytest.raises(InputError, match="'closed' is not a number"):
         histories_of(config)
     config = drafted(tmp_path / "a.csv", tmp_path, lambda text: text.replace("# late =", "late ="))
@@ -106,10 +106,10 @@ def test_a_draft_from_the_first_months_of_a_file_cuts_no_history(tmp_path, sampl
 def test_the_published_taiwan_file_needs_no_repair(real_data, tmp_path):
     config = drafted(real_data / "taiwan-as-published.csv", tmp_path)
     assert config.schema.outcome == "default payment next month"
-    assert config.schema.series == {"PAY": 1, "BILL_AMT": 0, "PAY_AMT": -1}
+    assert config.schema.series == {"BILL_AMT": 0, "PAY": 1, "PAY_AMT": -1}
     clean = pl.read_csv(real_data / "taiwan.csv.gz", infer_schema_length=None)
     histories = histories_of(config)
-    np.testing.assert_array_equal(histories.values[:, :, 0], clean.select("^status_.*$"))
+    np.testing.assert_array_equal(histories.values[:, :, 1], clean.select("^status_.*$"))
     np.testing.assert_array_equal(histories.values[:, :, 2], clean.select("^paid_.*$"))
     assert check(histories) == []
 

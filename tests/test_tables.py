@@ -199,6 +199,22 @@ def test_yes_is_a_number_only_where_training_held_nothing_but_0_and_1():
         to_histories(pl.DataFrame({"owner": "Yes", "owed": "no"}), schema)
 
 
+def test_a_row_of_totals_is_not_scored_as_an_entity():
+    schema, frame = Schema(id="id", static={"x": 1}, horizon=1), pl.DataFrame({"x": [1, 2, 3]})
+    assert len(to_histories(frame.with_columns(id=pl.Series(["Total", "a", "b"])), schema)) == 3
+    with pytest.raises(InputError, match="column 'id', row 2: 'Total' looks like a row of totals"):
+        to_histories(frame.with_columns(id=pl.Series(["a", "b", "Total"])), schema)
+
+
+def test_an_empty_column_and_an_empty_entity_are_reported(caplog):
+    schema = Schema(id="id", series={"x": 1}, steps={"x": ["may", "june"]}, horizon=2)
+    to_histories(pl.DataFrame({"id": range(100), "may": [*range(99), None], "june": None}), schema)
+    assert caplog.messages == [
+        "the frame: 1 entities have no value at all",
+        "the frame: every cell is a gap in 'june'",
+    ]
+
+
 def test_a_typed_number_ignores_the_decimal_mark_of_text():
     schema = Schema(static={"a": 1, "b": 1}, missing={"a": ["?"]})
     assert read(schema, a=[1.234], b=["0,5"]).static.tolist() == [[1.234, 0.5]]

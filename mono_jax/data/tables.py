@@ -25,7 +25,8 @@ from mono_jax.tables.source import listed
 
 MAX_CELLS = 500_000_000
 MAX_PAUSE = 50_000
-BATCH_CELLS = 4_000_000
+BATCH_CELLS = 1_500_000
+MANY = 100  # entities, among which a column with no value at all is worth a warning
 
 _log = logging.getLogger(__name__)
 
@@ -133,7 +134,7 @@ class Reading:
         unseen: For each input, how often each level that the schema lacks was read as a gap.
         later: The rows so far that were left out for lying after `as_of`.
         older: The rows so far that were left out for lying before the horizon.
-        blank: The entities so far that had no other row, and so have a history of gaps.
+        blank: The entities so far that had no row within the horizon or, if wide, no value at all.
     """
 
     def __init__(self, frame: Any, schema: Schema, labels: bool = False) -> None:
@@ -162,11 +163,16 @@ class Reading:
         """The histories of a range of entities."""
         series = self.schema.series_columns
         values = np.full((stop - start, self._horizon, len(series)), np.nan)
-        (self._fill_long if self.schema.is_long else self._fill_wide)(values, start, stop)
+        static = self._scan.static(start, stop)
+        if self.schema.is_long:
+            self._fill_long(values, start, stop)
+        else:
+            self._fill_wide(values, start, stop)
+            self.blank += int((np.isnan(values).all((1, 2)) & np.isnan(static).all(1)).sum())
         return Histories(
             values=values,
             series=series,
-            static=self._scan.static(start, stop),
+            static=static,
             columns=self.schema.static_columns,
             ids=self._scan.keys.ids(start, stop),
             **{role: array[start:stop] for role, array in self._labels.items()},
@@ -181,7 +187,11 @@ class Reading:
         ]
         left_out = {"after as_of": self.later, "before the horizon": self.older}
         notes += [f"{n:,} rows lie {where} and are not used" for where, n in left_out.items() if n]
-        notes += [f"{self.blank:,} ids have no row within the horizon"] * (self.blank > 0)
+        if self.blank:
+            lack = "no row within the horizon" if self.schema.is_long else "no value at all"
+            notes.append(f"{self.blank:,} entities have {lack}")
+        if (empty := [*self._scan.inputs.empty]) and len(self) >= MANY:
+            notes.append(f"every cell is a gap in {listed(empty)}")
         return [f"{self._scan.table.name}: {note}" for note in notes]
 
     def _fill_wide(self, values: np.ndarray, start: int, stop: int) -> None:

@@ -21,9 +21,9 @@ def lags(times: Times, as_of: Times, step: float | str) -> Times:
     Days and months are counted on the calendar, so 31 January is one month before 1 February.
     """
     unit, count = parse_step(step) if isinstance(step, str) else ("number", step)
-    if unit == "day":
-        times, as_of = times // DAY, as_of // DAY
-    elif unit == "month":
+    if unit in ("day", "month"):
+        times, as_of = np.floor(times / DAY), np.floor(as_of / DAY)
+    if unit == "month":
         times, as_of = _months(times), _months(as_of)
     return np.floor((as_of - times) / count + SLACK)
 
@@ -108,8 +108,12 @@ def _spelled(count: float, unit: str) -> str:
     return f"{whole} {unit}{'s' * (whole > 1)}"
 
 
-def _months(seconds: Times) -> Times:
-    return (seconds // DAY).astype("int64").astype("M8[D]").astype("M8[M]").astype("float64")
+def _months(days: Times) -> Times:
+    """The calendar is slow, so where rows outnumber their days each day is looked up once."""
+    whole, first = days.astype(np.int64), int(days.min())
+    if (span := int(days.max()) - first + 1) < len(days):
+        return _months(np.arange(first, first + span))[whole - first]
+    return whole.astype("M8[D]").astype("M8[M]").astype(np.float64)
 
 
 def _last_moment(text: str) -> datetime.datetime:

@@ -67,10 +67,12 @@ def _check_widths(file: Path, lines: pl.LazyFrame, separator: str, header: Heade
     starts_open = ends_open ^ odd
     bare = pl.when(starts_open).then('"' + line).otherwise(line).str.replace_all('"[^"]*"?', "")
     wrong = (
-        lines.with_columns(odd=line.str.count_matches('"', literal=True) % 2 == 1)
+        lines.with_columns(quotes=line.str.count_matches('"', literal=True))
+        .with_columns(odd=pl.col("quotes") % 2 == 1)
         .with_columns(ends_open=odd.cum_sum() % 2 == 1)
         .with_columns(row=(~starts_open).cum_sum())
-        .with_columns(cuts=bare.str.count_matches(separator, literal=True))
+        .filter((pl.col("quotes") > 0) | ends_open | (_cuts(line, separator) != width - 1))
+        .with_columns(cuts=_cuts(bare, separator))
         .filter(odd | ends_open | (pl.col("cuts") != width - 1))
         .group_by("row")
         .agg(
@@ -85,3 +87,7 @@ def _check_widths(file: Path, lines: pl.LazyFrame, separator: str, header: Heade
     for row, cells, unclosed, _ in wrong.bottom_k(1, by="row").collect(engine="streaming").rows():
         counts = f"the header in row {header_row} has {width} cells, and this row {cells}"
         raise InputError(f"{file}, row {row}: {'a quote is never closed' if unclosed else counts}")
+
+
+def _cuts(line: pl.Expr, separator: str) -> pl.Expr:
+    return line.str.count_matches(separator, literal=True)

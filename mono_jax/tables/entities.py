@@ -10,7 +10,7 @@ from jaxtyping import Float, Int, Shaped
 
 from mono_jax.tables.source import Cells
 
-SPILL_BYTES = 256 * 2**20
+SPILL_BYTES = 32 * 2**20
 
 
 class Numbering:

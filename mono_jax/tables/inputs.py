@@ -26,6 +26,7 @@ class Inputs:
         training: Whether an unknown level is an error. When scoring it is a gap.
 
     Attributes:
+        empty: The columns that have held no value so far.
         binary: The schema's or, if it leaves them open in training, the inputs that have held
             nothing but 0 and 1 so far.
     """
@@ -33,6 +34,9 @@ class Inputs:
     def __init__(self, schema: Schema, numbers: Numbers, training: bool) -> None:
         self.schema, self.numbers, self.training = schema, numbers, training
         self.unseen: dict[str, Counter[str]] = defaultdict(Counter)
+        self.empty = dict.fromkeys(
+            c for n in (*schema.series, *schema.static) for c in schema.of(n)
+        )
         self._finds_binary = training and schema.binary is None
         numeric = [name for name in (*schema.series, *schema.static) if name not in schema.levels]
         self.binary = numeric if self._finds_binary else list(schema.binary or ())
@@ -57,6 +61,8 @@ class Inputs:
                 plain = [0, 1, *(code for code in codes if code not in words)]
                 if not np.isin(values[~np.isnan(values)], plain).all():
                     self.binary.remove(name)
+        if cells.column in self.empty and not np.isnan(values).all():
+            del self.empty[cells.column]
         if not codes:
             return [values]
         values = np.where(np.any(matches, axis=0), np.nan, values)

@@ -1,5 +1,6 @@
 """One pass over a table, which checks every cell and files it under its entity."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -14,10 +15,13 @@ from mono_jax.tables.dates import Dates
 from mono_jax.tables.entities import Constant, Numbering, Spool, order_of
 from mono_jax.tables.inputs import Inputs
 from mono_jax.tables.numbers import Numbers
-from mono_jax.tables.source import Cells, Table
+from mono_jax.tables.source import Cells, Table, fold
+from mono_jax.tables.threads import ahead
 
 Chunk = Mapping[str, Cells]
 PerEntity = Float[np.ndarray, " entity"]
+
+_TOTALS = r"((grand |sub ?)?totals?|sum|summe|gesamt|average|mean):?"
 
 
 class Visits(NamedTuple):
@@ -28,6 +32,14 @@ class Visits(NamedTuple):
     time: Float[np.ndarray, " row"]
     as_of: Float[np.ndarray, " row"]
     values: Float[np.ndarray, "series row"]
+
+
+class Parsed(NamedTuple):
+    """A chunk, with the values of its series and of its static columns."""
+
+    chunk: Chunk
+    series: list[np.ndarray]
+    static: list[tuple[np.ndarray, Cells]]
 
 
 class Keys:
@@ -55,6 +67,16 @@ class Keys:
             cells.refuse(again, f"is also in row {first}; a wide table has one row for each id")
         self.count = self._ids.count
         return entities
+
+    def refuse_totals(self) -> None:
+        """Under a wide table, a spreadsheet's row of totals would pass for one more entity."""
+        if self.schema.id is None or self.schema.is_long or self.count < 2:
+            return
+        if re.fullmatch(_TOTALS, fold(last := str(self._ids.values[-1]))):
+            problem = (
+                f"{last!r} looks like a row of totals; delete it or, if it is an id, move it up"
+            )
+            raise self.table.error(self.schema.id, self._ids.rows[-1], problem)
 
     def ids(self, start: int, stop: int) -> Shaped[np.ndarray, " entity"]:
         """The ids of a range of entities, as they went in."""
@@ -116,8 +138,9 @@ class Scan:
         self._constants: dict[str, Constant] = defaultdict(Constant)
         self._groups = Labels()
         extra = filter(None, (self._outcome, self._weight, self._group))
-        for chunk in table.chunks([*schema.scoring_columns, *extra]):
-            self._add(chunk)
+        for parsed in ahead(self._parse, table.chunks([*schema.scoring_columns, *extra])):
+            self._file(parsed)
+        self.keys.refuse_totals()
 
     def static(self, start: int, stop: int) -> Float[np.ndarray, "entity column"]:
         """The static columns of a range of entities."""
@@ -159,19 +182,21 @@ class Scan:
     def _constant(self, name: str) -> PerEntity:
         return self.keys.require(name, self._constants[name].values(self.keys.count))
 
-    def _add(self, chunk: Chunk) -> None:
-        schema, entities = self.schema, self.keys.add(chunk)
+    def _parse(self, chunk: Chunk) -> Parsed:
+        schema = self.schema
         self._numbers.settle([chunk[column] for column in self._numeric_columns()])
-        if schema.time is None:
-            steps = self._read(chunk, schema.series)
-            self.spool.add(entities, [values for series in steps for values, _ in series])
-        else:
-            cells = chunk[schema.time]
+        series, static = self._read(chunk, schema.series), self._read(chunk, schema.static)
+        return Parsed(chunk, [values for values, _ in series], static)
+
+    def _file(self, parsed: Parsed) -> None:
+        (chunk, columns, static), entities = parsed, self.keys.add(parsed.chunk)
+        if self.schema.time is not None:
+            cells = chunk[self.schema.time]
             times = self._times(cells)
             cells.refuse(np.isnan(times), "gives no time; every row needs one")
-            series = [values for [(values, _)] in self._read(chunk, schema.series)]
-            self.spool.add(entities, [cells.rows.to_numpy(), times, *series])
-        for constant, [read] in zip(self._static, self._read(chunk, schema.static), strict=True):
+            columns = [cells.rows.to_numpy(), times, *columns]
+        self.spool.add(entities, columns)
+        for constant, read in zip(self._static, static, strict=True):
             constant.add(entities, *read)
         self._add_constants(entities, chunk)
 
@@ -187,17 +212,15 @@ class Scan:
         if name := self._group:
             self._groups.add(entities, chunk[name])
 
-    def _read(
-        self, chunk: Chunk, inputs: Mapping[str, int]
-    ) -> list[list[tuple[np.ndarray, Cells]]]:
+    def _read(self, chunk: Chunk, inputs: Mapping[str, int]) -> list[tuple[np.ndarray, Cells]]:
         """The steps of each input, and then of each flag, as `Schema` orders them."""
-        plain, flags = [], []
+        plain: list[tuple[np.ndarray, Cells]] = []
+        flags: list[tuple[np.ndarray, Cells]] = []
         for name in inputs:
             steps = [chunk[column] for column in self.schema.of(name)]
-            read = zip(*(self.inputs.read(name, cells) for cells in steps), strict=True)
-            first, *rest = (list(zip(values, steps, strict=True)) for values in read)
-            plain.append(first)
-            flags += rest
+            first, *rest = zip(*(self.inputs.read(name, cells) for cells in steps), strict=True)
+            plain += zip(first, steps, strict=True)
+            flags += (pair for flag in rest for pair in zip(flag, steps, strict=True))
         return plain + flags
 
     def _times(self, cells: Cells) -> Float[np.ndarray, " row"]:

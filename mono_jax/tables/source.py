@@ -15,7 +15,7 @@ from jaxtyping import Bool, Int
 from mono_jax.errors import InputError
 
 ROW = "\0row"  # no user's column has this name
-CHUNK_CELLS = 4_000_000
+CHUNK_CELLS = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)

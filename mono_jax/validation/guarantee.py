@@ -47,7 +47,12 @@ def shapes(model: ExactModel) -> Iterator[Block]:
     )
     if terms:
         rows = [[Entry(term.description), Entry(f"{term.spread:.3f}")] for term in terms]
-        caption = "The largest terms, by their standard deviation in log-odds."
+        caption = (
+            "The largest terms, by their standard deviation in log-odds. Each is a curve of the "
+            "quantity named, and g is a curve applied at every step. (x: a → b) is a ramp from 0 "
+            "where x is a to 1 where it is b. An EWMA weighs each step by the decay times the "
+            "weight of the next, so a decay above 1 favours old steps."
+        )
         yield Table(caption, ["Term", "Spread"], rows[:SHOWN_TERMS])
         yield Figure("shapes", "Shapes and time weights of the largest terms.", plot_shapes(model))
 

@@ -66,7 +66,7 @@ def tested_arms(ledger: Ledger) -> list[str]:
 
 
 def quality(ledger: Ledger) -> Iterator[Block]:
-    """Each arm's metrics, and the paired contrasts with their verdicts."""
+    """A headline, each arm's metrics, and the paired contrasts with their verdicts."""
     arms = tested_arms(ledger)
     for cell in (Cell("", "", arm) for arm in arms):
         aucs = ledger.scores(cell).values()
@@ -83,13 +83,15 @@ def quality(ledger: Ledger) -> Iterator[Block]:
         for name in ("log_loss", "brier", "ece"):
             ledger.metric("quality", cell, name)
     named = select(ledger.frame(), table="quality").replace({"model": _LABELS, "metric": _METRICS})
+    pairs = [(SCORER, arm) for arm in arms[1:]] + [(GRID, UNCONSTRAINED)]
+    rows = [row for pair in pairs if (row := _contrast(ledger, *pair))]
+    yield _headline(ledger, rows)
     yield Heading("Discrimination")
     caption = (
         "Means over the test folds. AUC has its 95% interval; ± is the folds' standard deviation."
     )
     yield pivot(named, caption, "model", "metric")
-    pairs = [(SCORER, arm) for arm in arms[1:]] + [(GRID, UNCONSTRAINED)]
-    if rows := [row for pair in pairs if (row := _contrast(ledger, *pair))]:
+    if rows:
         yield Table(
             "Paired differences in AUC. The 95% interval resamples folds, then entities or whole "
             "groups. A win or a loss needs an interval clear of zero and every fold to agree; "
@@ -98,6 +100,18 @@ def quality(ledger: Ledger) -> Iterator[Block]:
             ["Model", "Against", "Difference", "95% interval", "Folds ahead", "Verdict"],
             rows,
         )
+
+
+def _headline(ledger: Ledger, contrasts: Sequence[Sequence[Entry]]) -> str:
+    """The scorer's AUC and verdicts, for a reader who goes no further."""
+    [own] = select(ledger.frame(), table="quality", model=SCORER, metric="auc").itertuples()
+    verdicts = [
+        f" Against {rival.text}: {verdict.text} ({difference.text})."
+        for arm, rival, difference, *_, verdict in contrasts
+        if arm.text == _LABELS[SCORER]
+    ]
+    interval = f"95% interval {own.ci_low:.3f} to {own.ci_high:.3f}"
+    return f"The scorer's AUC is {own.mean:.3f} ({interval}).{''.join(verdicts)}"
 
 
 def _contrast(ledger: Ledger, arm: str, rival: str) -> list[Entry]:

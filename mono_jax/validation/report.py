@@ -66,7 +66,9 @@ def _split(table: FoldedTable) -> str:
         dropped = f" {(fold == LEFT_OUT).sum():,} share a {group!r} with them, and were left out."
         return text + dropped * bool(group)
     kind = f"folds that {split.column!r} names" if isinstance(split, Named) else "stratified folds"
-    text = f"Each is tested once, in one of {len(table.folds)} {kind}, by models that never saw it."
+    text = (
+        f"Each entity is tested in one of {len(table.folds)} {kind}, by models that never saw it."
+    )
     return text + f" Each {group!r} stays in one fold." * bool(group)
 
 

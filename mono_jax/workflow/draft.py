@@ -14,6 +14,7 @@ from mono_jax.data.schema import Schema
 from mono_jax.data.tables import Reading, resolve
 from mono_jax.errors import InputError
 from mono_jax.tables.numbers import TRUTHS
+from mono_jax.tables.source import fold, listed
 from mono_jax.workflow.checks import Evidence, association, inputs, is_ordered, recency
 from mono_jax.workflow.output import destination, write_text
 from mono_jax.workflow.roles import Roles, guess_roles
@@ -82,7 +83,10 @@ def draft_config(
 
 
 def _all_free(roles: Roles) -> Schema:
-    """A schema that reads every candidate input, so that the data can propose directions."""
+    """A schema that reads every candidate input, so that the data can propose directions.
+
+    Inputs are sorted by name. Their order bears on a fit, and a table's order of columns must not.
+    """
     series = {column.name: [column] for column in roles.series} | roles.steps
     static = {column.name: [column] for column in roles.static}
     strays = {
@@ -96,8 +100,8 @@ def _all_free(roles: Roles) -> Schema:
         id=roles.id.name if roles.id else None,
         time=roles.time.name if roles.time else None,
         weight=roles.weight.name if roles.weight else None,
-        series=dict.fromkeys(series, 0),
-        static=dict.fromkeys(static, 0),
+        series=dict.fromkeys(sorted(series, key=fold), 0),
+        static=dict.fromkeys(sorted(static, key=fold), 0),
         steps={name: [column.name for column in columns] for name, columns in roles.steps.items()},
         missing={name: codes for name, codes in strays.items() if codes},
         levels={} if is_binary else {roles.outcome.name: values},
@@ -139,7 +143,7 @@ def _directions(schema: Schema, histories: Histories) -> Iterator[str]:
             direction = found.sign if abs(found.effect) > WEAK_AUC else 0
             why = f"AUC {0.5 + found.effect:.3f} alone" + ("" if direction else ": no clear trend")
         else:
-            direction, why = 0, f"text with {len(column.levels)} levels"
+            direction, why = 0, f"{len(column.levels)} levels: {listed(column.levels)}"
         lines[column.name] = f"{_key(column.name)} = {('0', '+1', '-1')[direction]}  # {why}"
     yield ""
     yield "# +1: a rise may never lower the score. -1: it may never raise it. 0: free."

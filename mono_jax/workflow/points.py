@@ -17,6 +17,7 @@ from mono_jax.exact.words import THRESHOLDED, core, describe, orientation
 from mono_jax.statistics.library import Ewma, Value
 
 FAR = "beyond 99% of the training data"
+_EWMA = "from 0, each step makes it decay · itself + the step's value"
 _FORMULAS: dict[type, str] = {
     Both: "times a·b, of the two ramps below",
     Either: "times 1 − (1 − a)(1 − b), of the two ramps below",
@@ -139,9 +140,10 @@ def _workings(model: ExactModel, number: int, node: Node) -> Iterator[Line]:
             yield Line(number, f"threshold of {name}", orientation(source) * threshold + 0.0)
         case Reduce(source, statistic):
             if isinstance(inner := core(statistic), Ewma):
-                yield Line(number, "decay", inner.decay)
+                yield Line(number, f"decay of {name}", inner.decay, _EWMA)
             elif isinstance(inner, THRESHOLDED):
-                yield Line(number, "threshold", orientation(source) * inner.threshold + 0.0)
+                threshold = orientation(source) * inner.threshold + 0.0
+                yield Line(number, f"threshold of {name}", threshold)
 
 
 def _text(model: ExactModel, node: Node) -> tuple[Read, tuple[str, ...]] | None:

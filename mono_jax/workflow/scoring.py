@@ -1,7 +1,6 @@
 """`mono-jax score`."""
 
 import logging
-from collections.abc import Iterator
 from os import PathLike
 from typing import Any, NamedTuple
 
@@ -14,6 +13,7 @@ from mono_jax.data.histories import Histories
 from mono_jax.data.tables import Reading
 from mono_jax.errors import InputError
 from mono_jax.exact.model import ExactModel
+from mono_jax.tables.threads import ahead
 from mono_jax.workflow.drift import Drift, stored_histograms
 from mono_jax.workflow.models import open_model
 from mono_jax.workflow.output import SHEET_ROWS, TABLES, destination, write_table
@@ -68,13 +68,13 @@ def score(
             f"{path}: {len(reading):,} rows do not fit a sheet; write .csv or .parquet"
         )
 
-    def batches() -> Iterator[pl.DataFrame]:
-        for histories in reading:
-            yield (scores := score_table(scorer, histories, reasons, scale))
-            if monitor:
-                monitor.add(histories, scores["log_odds"].to_numpy())
+    def batch(histories: Histories) -> pl.DataFrame:
+        scores = score_table(scorer, histories, reasons, scale)
+        if monitor:
+            monitor.add(histories, scores["log_odds"].to_numpy())
+        return scores
 
-    write_table(path, batches(), verbatim)
+    write_table(path, ahead(batch, reading), verbatim)
     for note in reading.notes():
         _log.warning(note)
     if not (monitor and drift_path):
@@ -95,10 +95,16 @@ def score_table(
     columns = {
         id_column(model.schema): _ids(histories),
         "log_odds": logits,
-        "probability": model.predict_proba(histories)[:, 1],
+        "probability": _probability(logits),
         "points": scale.points(logits),
     }
     return pl.DataFrame(columns | (_reasons(model, histories, reasons) if reasons else {}))
+
+
+def _probability(logits: Float[np.ndarray, " entity"]) -> Float[np.ndarray, " entity"]:
+    """The bits of `predict_proba`, which would compute the log-odds again."""
+    with np.errstate(over="ignore"):
+        return 1 / (1 + np.exp(-np.rint(logits * 2.0**44) * 2.0**-44))
 
 
 def _ids(histories: Histories) -> pl.Series:
