@@ -9,13 +9,15 @@ minutes on the large file, so there it is compared without them.
 """
 
 import argparse
-import multiprocessing
 import os
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from typing import Any
 
 STEPS, TRAINING = 24, 20_000
 FILES = ("sorted.csv", "shuffled.csv", "sorted.parquet")
@@ -77,6 +79,12 @@ def auc(scores: Path, data: Path) -> float:
     return table.select(0.5 + pl.cov(rank / pl.len(), y) / y.var()).item()
 
 
+def apart(work: Callable[..., Any], *arguments: object) -> Any:
+    """In another process: a command's peak memory starts from this one's, which must stay small."""
+    with ProcessPoolExecutor(1) as pool:
+        return pool.submit(work, *arguments).result()
+
+
 def measure(command: list[str], folder: Path) -> str:
     """Wall seconds, CPU seconds and peak megabytes, as the kernel counts them."""
     start = time.perf_counter()
@@ -99,25 +107,24 @@ def main() -> None:
     arguments = parser.parse_args()
     large = dict.fromkeys(arguments.files.split(","), -(-arguments.rows // STEPS))
 
-    # A child's peak memory starts from its parent's, so tables are handled in another process.
-    with tempfile.TemporaryDirectory() as name, multiprocessing.Pool(1, maxtasksperchild=1) as pool:
+    with tempfile.TemporaryDirectory() as name:
         (folder := Path(name)).joinpath("config.toml").write_text(CONFIG)
         print(f"{'rows':>45}{'wall s':>19}{'CPU s':>8}{'peak MB':>9}{'AUC':>8}")
         show("--help", 0, "mono-jax", measure([*OURS, "--help"], folder))
-        pool.apply(write, (folder / "train.csv", TRAINING, 0))
+        apart(write, folder / "train.csv", TRAINING, 0)
         for side, command in (
             ("mono-jax", [*OURS, "fit", "config.toml"]),
             ("peer", [*PEER, "fit", "train.csv", "model.txt"]),
         ):
             show("fit", TRAINING * STEPS, side, measure(command, folder))
         for file, count in ({"small.csv": 1_000, "medium.csv": 20_000} | large).items():
-            pool.apply(write, (folder / file, count, 1))
+            apart(write, folder / file, count, 1)
             runs = [("mono-jax", 3), ("peer", 3)]
             for side, n in [runs[0], ("mono-jax", 0), ("peer", 0)] if file in large else runs:
                 ours = [*OURS, "score", "model.json", file, f"--reasons={n}"]
                 peer = [*PEER, "score", "model.txt", file, "scores.csv", str(n)]
                 figures = measure(peer if side == "peer" else ours, folder)
-                quality = pool.apply(auc, (folder / "scores.csv", folder / file))
+                quality = apart(auc, folder / "scores.csv", folder / file)
                 show(f"score {file}, {n} reasons", count * STEPS, side, f"{figures}{quality:>8.4f}")
             (folder / file).unlink()
 

@@ -22,7 +22,7 @@ def features(path: str, *extra: str) -> pl.DataFrame:
     if path.endswith(".parquet"):
         rows = pl.scan_parquet(path)
     else:
-        types = pl.Schema({"id": pl.String, "month": pl.Date, "region": REGIONS})
+        types: dict[str, pl.DataType] = {"id": pl.String(), "month": pl.Date(), "region": REGIONS}
         rows = pl.scan_csv(path, schema_overrides=types)
     columns = [pl.col("age", *extra).last(), pl.col("region").cast(REGIONS).to_physical().last()]
     for name, direction in SERIES.items():

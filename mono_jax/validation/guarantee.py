@@ -8,6 +8,7 @@ import numpy as np
 from mono_jax.audit.findings import TOLERANCE, Finding
 from mono_jax.data.histories import Histories
 from mono_jax.exact.model import ExactModel
+from mono_jax.exact.nodes import Seen
 from mono_jax.report.ledger import Ledger
 from mono_jax.report.page import Block, Entry, Figure, Heading, Table
 from mono_jax.report.shapes import plot_shapes
@@ -68,15 +69,18 @@ def guarantee(model: ExactModel, histories: Histories) -> Iterator[Block]:
         "unseen level, or of whether the declared directions are the right ones."
     )
     used, rows = model.facts[model.logit].names, []
+    watched = {node.name for node in model.facts if isinstance(node, Seen)}
     spreads = model.contributions(histories[:: len(histories) // 20_000 + 1])[1].std(axis=0)
     for (column, values), spread in zip(inputs(histories), spreads, strict=True):
         order = " < ".join(column.levels) if column.direction else ""
         promise = Entry(_PROMISES[column.direction], order, flagged=column.direction == 0)
         part = f"{spread:.3f}" if column.name in used else "not used"
-        rows.append(
-            [Entry(column.name), promise, Entry(f"{np.isnan(values).mean():.1%}"), Entry(part)]
-        )
-    caption = "Each input. Its spread is the standard deviation of its contribution, in log-odds."
+        gaps = Entry(f"{np.isnan(values).mean():.1%}", flagged=column.name in watched)
+        rows.append([Entry(column.name), promise, gaps, Entry(part)])
+    caption = (
+        "Each input. Its gaps are marked if the score also reads where they lie, which is exempt. "
+        "Its spread is the standard deviation of its contribution, in log-odds."
+    )
     yield Table(caption, ["Input", "Guarantee", "Gaps", "Spread"], rows)
     kinds = Counter(type(node).__name__ for node in model.facts)
     exempt = Counter(type(node).__name__ for node, fact in model.facts.items() if fact.exempt)

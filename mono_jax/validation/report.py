@@ -77,7 +77,8 @@ def _method(run: Run, table: FoldedTable) -> Iterator[Block]:
     yield Heading("Method")
     yield (
         "No model is tuned to this table. The scorer validates itself on its training entities; "
-        "the others stop early on a random fifth of theirs. All carry a reading across gaps. The "
+        "the others stop early on a random fifth of theirs. All carry a reading across gaps and "
+        "know whether a series was never measured; only the scorer can count its readings. The "
         "grid is each series' trailing means and maxima, counts above three quantiles and last "
         "value; the lags are its steps as they are. LightGBM has 31 leaves, a rate of 0.05 and, if "
         "monotone, its basic method of constraint."
