@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Iterator
+from typing import Any
 
 import pandas as pd
 
@@ -100,7 +101,7 @@ def _figure_6(results: pd.DataFrame) -> Figure | None:
         left.set(xlabel=f"generating {name}", ylabel="AUC of the exposure RNN − rival")
         steelman = select(rows, model=[f"{RNN}-{arm}" for arm in STEELMAN])
         distance = steelman["x"].map(functools.partial(distance_from_grid, grid=grid))
-        points = {
+        points: dict[str, dict[str, Any]] = {
             model: style | {"ls": "", "marker": marker, "label": None}
             for (model, style), marker in zip(
                 styles(steelman["model"]).items(), "x+.", strict=False

@@ -79,7 +79,7 @@ def trials(config: ConfigDict) -> Iterator[Trial]:
     for arm, model in arms:
         yield from run(Cell("C", CLEAN, arm), model, None)
     for setting, (arm, model) in itertools.product(_settings(config), arms):
-        gaps = MECHANISMS[setting.mechanism].gaps(setting.level)  # type: ignore[arg-type]
+        gaps = MECHANISMS[setting.mechanism].gaps(setting.level)
         shift = Suspended(gaps) if arm == MASK_AWARE else Imputed(gaps, setting.imputation)
         for draw in range(config.draws):
             yield from run(setting.cell(arm), model, shift, draw)

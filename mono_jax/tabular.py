@@ -160,10 +160,10 @@ class MonotoneNetRegressor(RegressorMixin, _MonotoneNet):
         groups: ArrayLike | None = None,
     ) -> Self:
         """Minimises the squared error. No fold divides a group."""
-        y = check_array(
+        target = check_array(
             column_or_1d(y, warn=True), dtype=np.float64, ensure_2d=False, input_name="y"
         )
-        return self._fit(X, y, sample_weight, groups)
+        return self._fit(X, target, sample_weight, groups)
 
     def predict(self, X: Any) -> Float[np.ndarray, " row"]:
         """The expected outcome."""

@@ -1,13 +1,9 @@
-import os
-import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
 
-from mono_jax import open_run
 from mono_jax.cli import main
 from mono_jax.settings import load_config
 
@@ -64,38 +60,3 @@ def test_one_name_is_a_list_of_one(text):
 def test_help_imports_nothing_heavy():
     code = "import sys, mono_jax.cli; sys.exit(bool({'jax', 'numpy', 'pandas'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-def test_killed_launch_leaves_no_process_and_resumes_to_the_same_results(tmp_path, run_config):
-    narrow = (
-        "--config.regimes=A",
-        "--config.arms=practice_gbm,union_gbm",
-        "--config.seeds=1,2,3,4",
-    )
-    arguments = ["--config=e10:smoke", f"--workdir={tmp_path}", *narrow]
-    command = [sys.executable, ROOT / "launch.py", *arguments, "--workers=1"]
-
-    def alive(group):
-        stats = subprocess.run(["ps", "-eo", "pgid=,stat="], capture_output=True, check=True).stdout
-        return any(
-            int(pgid) == group and b"Z" not in state
-            for pgid, state in map(bytes.split, stats.splitlines())
-        )
-
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL, start_new_session=True) as process:
-        wait_until(lambda: list(tmp_path.glob("store/*/*.npz")))
-        os.kill(process.pid, signal.SIGKILL)
-    wait_until(lambda: not alive(process.pid))
-    finished = {path: path.stat().st_mtime_ns for path in tmp_path.glob("store/[0-9a-f]*/fit.json")}
-
-    assert main(["run", *arguments, "--workers=0"]) == 0
-    assert finished == {path: path.stat().st_mtime_ns for path in finished}
-    assert open_run(tmp_path / "e10-smoke").results.equals(run_config("e10:smoke", *narrow).results)

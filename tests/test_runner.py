@@ -1,5 +1,6 @@
 import dataclasses
 import errno
+import shutil
 from types import SimpleNamespace
 
 import numpy as np
@@ -103,7 +104,7 @@ def test_full_disk_leaves_no_half_written_fit_and_the_earlier_report_whole(tmp_p
 
     with monkeypatch.context() as patch:
         patch.setattr("mono_jax.runs.store.write_versioned", full)
-        with pytest.raises(OSError, match="No space"):
+        with pytest.raises(RunError, match=r"is full.*run again"):
             run(tmp_path, trials())
     assert open_run(tmp_path / "run").results.equals(earlier)
     assert run(tmp_path, trials()).results.equals(run(tmp_path / "fresh", trials()).results)
@@ -146,6 +147,32 @@ def test_vmapped_group_sheds_finished_seeds_and_gives_the_same_fits(tmp_path, mo
 def test_second_launch_on_a_busy_workdir_is_refused(tmp_path):
     with Store(tmp_path).locked(), pytest.raises(InputError, match="another run is using"):
         run(tmp_path, trials())
+
+
+def test_damaged_checkpoint_of_an_unfinished_fit_is_set_aside(tmp_path):
+    with (store := Store(tmp_path)).locked():
+        [entry], _ = runner.plan(trials(RNN, (1,)), store)
+        store.put_paused(entry.fit, bytes(range(256)))
+    [path] = store.folder.glob("*.paused")
+    path.write_bytes(path.read_bytes()[:-9])
+    assert run(tmp_path, trials(RNN, (1,))).results.equals(
+        run(tmp_path / "fresh", trials(RNN, (1,))).results
+    )
+
+
+@pytest.mark.parametrize("model", [GBM, RNN], ids=["gbm", "rnn"])
+@pytest.mark.parametrize("damage", [lambda x: x[: len(x) // 2], lambda x: x[:99] + x[:98:-1]])
+def test_damaged_fit_is_named_and_remade_once_deleted(model, damage, tmp_path):
+    done = run(tmp_path, trials(model, (1, 2)))
+    expected, folder = done.results, done.trials[0].stored.folder
+    for path in folder.rglob("*"):
+        if path.is_file() and path.suffix != ".json":
+            path.write_bytes(damage(path.read_bytes()))
+    for part in ("model", "predictions"):
+        with pytest.raises(InputError, match=f"delete {folder} and run again"):
+            getattr(open_run(done.folder).trials[0], part)
+    shutil.rmtree(folder)
+    assert run(tmp_path, trials(model, (1, 2))).results.equals(expected)
 
 
 def test_damaged_or_newer_files_are_named(tmp_path):

@@ -9,6 +9,7 @@ from scipy import sparse, special
 Column: TypeAlias = Float[np.ndarray, " row"]
 
 ECE_BINS = 10
+_CELLS_AT_ONCE = 32_768
 
 
 class Predictions(NamedTuple):
@@ -42,9 +43,16 @@ def resampled_auc(
         return sparse.csr_array(entries, shape=(level.max() + 1, len(labels))) @ counts
 
     positive, negative = mass(labels > 0), mass(labels <= 0)
-    below = negative.cumsum(axis=0) - 0.5 * negative
-    pairs = positive.sum(axis=0, dtype=float) * negative.sum(axis=0, dtype=float)
-    ordered = (positive * below).sum(axis=0, dtype=float)
+    pairs, ordered, below = (np.zeros(counts.shape[1]) for _ in range(3))
+    # A few levels at a time, so that they stay in the cache and the long sums are in float64.
+    step = max(_CELLS_AT_ONCE // counts.shape[1], 1)
+    for first in range(0, len(positive), step):
+        ups, downs = positive[first : first + step], negative[first : first + step]
+        rising, count = downs.cumsum(axis=0), ups.sum(axis=0)
+        ordered += count * below + np.einsum("ls,ls->s", ups, rising - 0.5 * downs)
+        pairs += count
+        below += rising[-1]
+    pairs *= below
     return np.divide(ordered, pairs, out=np.full_like(pairs, np.nan), where=pairs > 0)
 
 

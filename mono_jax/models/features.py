@@ -56,7 +56,7 @@ class Features:
             length=train.length,
             series=train.series,
             columns=train.columns,
-            never_measured=_where((~train.observed).all(axis=1).any(axis=0)),
+            never_measured=_where(np.isnan(train.values).all(axis=1).any(axis=0)),
             missing=_where(np.isnan(train.static).any(axis=0)),
             series_fill=_quantiles(train.values, (0.5,))[0],
             static_fill=_quantiles(train.static, (0.5,))[0],
@@ -185,7 +185,7 @@ def _indicators(column: Column) -> int:
     return 0 if column.direction else len(column.levels)
 
 
-def _where(flags: np.ndarray) -> tuple[int, ...]:
+def _where(flags: np.ndarray | np.bool_) -> tuple[int, ...]:
     return tuple(np.flatnonzero(flags).tolist())
 
 

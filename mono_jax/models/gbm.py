@@ -77,7 +77,7 @@ class Gbm(Model):
         return FittedGbm(text, Featuriser.load(folder), summary)
 
     def _settings(self, featuriser: Featuriser, seed: int) -> dict[str, object]:
-        settings = {
+        settings: dict[str, object] = {
             "objective": "regression" if self.metric == "l2" else "binary",
             "metric": self.metric,
             "num_leaves": self.leaves,

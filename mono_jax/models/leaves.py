@@ -25,7 +25,7 @@ class Leaves(NamedTuple):
     def precedes(self, free: Bool[np.ndarray, " column"]) -> Bool[np.ndarray, "leaf leaf"]:
         """Whether the row's leaf precedes the column's."""
         reaches = self.low[:, None] < self.high[None]
-        return reaches.all(axis=2) & reaches[:, :, free].all(axis=2).T
+        return np.logical_and(reaches.all(axis=2), reaches[:, :, free].all(axis=2).T)
 
 
 def trees(booster: lightgbm.Booster) -> Iterator[Leaves]:

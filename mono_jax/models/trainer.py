@@ -55,8 +55,8 @@ class Rows(NamedTuple):
     """One split, encoded."""
 
     encoded: Encoded
-    labels: Float[Array, " entity"]
-    weights: Float[Array, " entity"]
+    labels: Float[Array | np.ndarray, " entity"]
+    weights: Float[Array | np.ndarray, " entity"]
 
 
 class Padded(NamedTuple):
@@ -103,7 +103,7 @@ def start(params: Params) -> State:
     """The state before the first epoch."""
     zeros = np.zeros(sum(leaf.size for leaf in jax.tree.leaves(params)), np.float32)
     count, worst = np.int32(0), np.float32(np.inf)
-    optimiser = optax.ScaleByAdamState(count, zeros, zeros)  # type: ignore[arg-type]
+    optimiser = optax.ScaleByAdamState(count, zeros, zeros)
     return State(params, optimiser, params, worst, worst, count, count, np.False_)  # type: ignore[arg-type]
 
 

@@ -122,7 +122,7 @@ def _lstm(drive: Drive, memory: Units) -> tuple[Units, Units]:
 
 
 def _forward(drive: Drive, memory: Units) -> tuple[tuple[Units, Units], tuple[Array, Units]]:
-    gates = _CENTRE + _SCALE * jnp.tanh(_SCALE * drive.reshape(4, *memory.shape))
+    gates = jnp.tanh(_SCALE * drive.reshape(4, *memory.shape)) * _SCALE + _CENTRE
     i, f, g, o = gates
     updated = f * memory + i * g
     return (o * jnp.tanh(updated), updated), (gates, memory)

@@ -24,7 +24,7 @@ def near(weight: float, spread: float = 0.5) -> nn.initializers.Initializer:
 
 
 def _uniform(low: float, high: float) -> nn.initializers.Initializer:
-    return lambda key, shape, *_: jax.random.uniform(key, shape, jnp.float32, low, high)  # type: ignore[return-value]
+    return lambda key, shape, *_: jax.random.uniform(key, shape, jnp.float32, low, high)
 
 
 class Affine(NamedTuple):

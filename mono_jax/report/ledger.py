@@ -65,7 +65,7 @@ class Ledger:
         table: str,
         cell: Cell,
         metric: str,
-        values: Iterable[float],
+        values: Iterable[float | np.ndarray],
         interval: Interval = _NO_INTERVAL,
     ) -> None:
         """Adds the mean of `values`, with their standard deviation if there are several."""

@@ -31,6 +31,10 @@ class Table:
     rows: Sequence[Sequence[Entry]]
     name: str = ""
 
+    def is_prose(self, column: int) -> bool:
+        """Whether a column holds words, which read best from the left, and not figures."""
+        return any(row[column].text[:1].isalpha() for row in self.rows if column < len(row))
+
 
 @dataclass(frozen=True)
 class Figure:

@@ -50,7 +50,7 @@ class Informations:
         bases, labels = pool(splits.train).T[: len(BASES)], splits.train.labels
         rng = np.random.default_rng(seed)
         alone = [information(x, labels, (), rng) for x in bases]
-        beyond = [information(x, labels, bases[:2], rng) for x in bases]
+        beyond = [information(x, labels, list(bases[:2]), rng) for x in bases]
         return {
             "mi_nats": np.array([each.debiased for each in alone]),
             "incremental_mi_nats": np.array([each.debiased for each in beyond]),
@@ -77,7 +77,7 @@ class SubsetSearch:
             "added": np.array(list(BASES))[list(path[-1].columns)],
             "auc": np.array([each.test_auc for each in path]),
             "monotone": np.array([each.monotone for each in path]),
-            "chosen": np.array([*enough[:-1], True]).argmax(keepdims=True),
+            "chosen": np.flatnonzero([*enough[:-1], True])[:1],
             "oracle": np.array(oracle.test_auc),
             "ewma_logistic": np.array(subsets.score(designs, [0]).test_auc),
         }

@@ -71,15 +71,23 @@ def _module(name: str) -> tuple[str, tuple[str, ...]]:
     if not (path := _source(name)):
         return "", ()
     tree = ast.parse(path.read_bytes())
-    for node in ast.walk(tree):
+    for node in _statements(tree):
         if isinstance(body := getattr(node, "body", None), list):
             body[:] = [each for each in body if not _is_docstring(each)]
     home = name if path.stem == "__init__" else name.rpartition(".")[0]
     return _digest(ast.unparse(tree).encode()), tuple(_imports(tree, home))
 
 
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """`ast.walk` without the expressions, which are nine tenths of a tree."""
+    yield node
+    for child in ast.iter_child_nodes(node):
+        if not isinstance(child, ast.expr):
+            yield from _statements(child)
+
+
 def _imports(tree: ast.Module, home: str) -> Iterator[str]:
-    for node in ast.walk(tree):
+    for node in _statements(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -93,6 +101,7 @@ def _is_module(name: str) -> bool:
     return not _is_installed(name.partition(".")[0]) and _source(name) is not None
 
 
+@functools.cache
 def _source(name: str) -> Path | None:
     """The module's file, found without running it. None if `name` is not a module's."""
     package, *parts = name.split(".")

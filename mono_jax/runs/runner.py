@@ -84,7 +84,7 @@ def execute(
 
 def _resumed(task: Task, store: Store) -> Task:
     if stored := store.fit(task.key):
-        return task._replace(state=task.fit.model.load(stored.folder / "model", stored.summary))
+        return task._replace(state=stored.load(task.fit.model))
     return task._replace(state=store.paused(task.key))
 
 

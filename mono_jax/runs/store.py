@@ -5,14 +5,17 @@
     store/<fit key>/<measure key>.npz    predictions, audits, and any other measure
     store/<fit key>.paused               the state of an unfinished fit
 
-Everything is written under another name and then renamed, so it is whole or it is absent.
+Everything is written under another name and then renamed, so it is whole or it is absent. Weights,
+trees and arrays carry checksums, so later damage is noticed when they are read.
 """
 
 import contextlib
 import dataclasses
+import errno
 import functools
 import json
 import shutil
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -20,8 +23,8 @@ from typing import Any
 import filelock
 import numpy as np
 
-from mono_jax.errors import InputError
-from mono_jax.models.base import Fitted, Summary
+from mono_jax.errors import InputError, RunError
+from mono_jax.models.base import Fitted, Model, Summary
 from mono_jax.runs import codec
 from mono_jax.runs.specs import Fit, Record
 
@@ -49,11 +52,17 @@ class StoredFit:
 
     @functools.cached_property
     def model(self) -> Fitted:
-        return self.spec.model.load(self.folder / "model", self.summary)
+        return self.load(self.spec.model)
+
+    def load(self, model: Model) -> Fitted:
+        """The fitted model, for a caller that already holds its spec."""
+        with _reading(self.folder / "model"):
+            return model.load(self.folder / "model", self.summary)
 
     def record(self, measure: str) -> Record:
         """The arrays of the measure with this key."""
-        with np.load(self.folder / f"{measure}.npz") as arrays:
+        path = self.folder / f"{measure}.npz"
+        with _reading(path), path.open("rb") as file, np.load(file) as arrays:
             return dict(arrays)
 
 
@@ -81,7 +90,17 @@ class Store:
                 raise InputError(
                     f"cannot write to the workdir {self.folder.parent}: {error.strerror}"
                 ) from None
-            yield
+            try:
+                yield
+            except OSError as error:
+                if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                    raise
+                raise RunError(
+                    f"the disk that holds {self.folder.parent} is full. Finished fits are stored; "
+                    "free some space and run again to resume"
+                ) from error
+            finally:
+                shutil.rmtree(self._scratch, ignore_errors=True)
 
     def fit(self, key: str) -> StoredFit | None:
         """The finished fit with this key, if there is one."""
@@ -91,8 +110,11 @@ class Store:
         return (self.folder / key / f"{measure}.npz").is_file()
 
     def paused(self, key: str) -> bytes | None:
-        """The state of the unfinished fit with this key, if there is one."""
-        return self._paused(key).read_bytes() if self._paused(key).is_file() else None
+        """The state of the unfinished fit with this key. A damaged one counts as none."""
+        try:
+            return zlib.decompress(self._paused(key).read_bytes())
+        except (FileNotFoundError, zlib.error):
+            return None
 
     def put_fit(self, key: str, fit: Fit, model: Fitted) -> None:
         with self._staged(self.folder / key) as folder:
@@ -108,7 +130,7 @@ class Store:
 
     def put_paused(self, key: str, state: bytes) -> None:
         with self._staged(self._paused(key)) as path:
-            path.write_bytes(state)
+            path.write_bytes(zlib.compress(state, 1))
 
     @contextlib.contextmanager
     def replacing(self, folder: Path) -> Iterator[Path]:
@@ -147,12 +169,22 @@ def write_versioned(path: Path, **content: Any) -> None:
 
 def read_versioned(path: Path) -> dict[str, Any]:
     """Reads what `write_versioned` wrote."""
-    try:
+    with _reading(path):
         content = json.loads(path.read_bytes())
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"cannot read {path} ({error}); delete {path.parent} and run again to remake it"
-        ) from None
-    if content["format"] > FORMAT:
-        raise InputError(f"{path} was written by a newer mono-jax; upgrade to read it")
+        if content["format"] > FORMAT:
+            raise InputError(f"{path} was written by a newer mono-jax; upgrade to read it")
     return content
+
+
+@contextlib.contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    """Each library has its own exceptions for a damaged file, and none says what to do."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        raise InputError(
+            f"cannot read {path} ({type(error).__name__}); "
+            f"delete {path.parent} and run again to remake it"
+        ) from error

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 from dataclasses import dataclass
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -54,10 +55,10 @@ def _inspect(stack: MonoStack, start: Params, end: Params, x: Array) -> tuple[Ar
     slopes = jax.grad(lambda x: jnp.sum(stack.apply({"params": start}, x)))(x)  # type: ignore[arg-type]
     gates = {}
     if stack.depth and stack.sub_depth:
-        blocks = stack.apply({"params": end}, x.shape[1], method="parts")[1]
+        blocks: Any = stack.apply({"params": end}, x.shape[1], method="parts")[1]
         gates = {
-            "skip_gate_mean": blocks.skip_gate.mean(),  # type: ignore[attr-defined]
-            "branch_gate_mean": blocks.branch_gate.mean(),  # type: ignore[attr-defined]
-            "branch_gate_max": blocks.branch_gate.max(),  # type: ignore[attr-defined]
+            "skip_gate_mean": blocks.skip_gate.mean(),
+            "branch_gate_mean": blocks.branch_gate.mean(),
+            "branch_gate_max": blocks.branch_gate.max(),
         }
     return jnp.linalg.norm(slopes) / len(x) ** 0.5, gates
