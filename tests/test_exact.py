@@ -1,22 +1,15 @@
 """The exact form, on random graphs and on fitted scorers. PAIRS=10000000 runs the full audit."""
 
 import functools
-import json
 import math
 import os
-import subprocess
-import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy import special
 
-from mono_jax import InputError, load
-from mono_jax.cofit.scorer.fit import fit_scorer
-from mono_jax.data.histories import Column, Histories
-from mono_jax.data.regimes import regimes
-from mono_jax.data.synthetic import Synthetic
+from mono_jax import InputError
+from mono_jax.data.histories import Column
 from mono_jax.exact import file
 from mono_jax.exact.arrays import ARRAYS
 from mono_jax.exact.model import ExactModel
@@ -27,122 +20,36 @@ from mono_jax.exact.nodes import (
     Either,
     Read,
     Reduce,
-    Seen,
     Table,
     Weigh,
     evaluate,
 )
 from mono_jax.exact.words import describe
 from mono_jax.statistics.library import (
-    BreachCount,
     Early,
     Ewma,
-    Excess,
     HighWater,
     Last,
     LongestRun,
-    LowWater,
     Mean,
-    Sum,
     Trailing,
 )
 
+from .exact_cases import (
+    AWKWARD,
+    COLUMNS,
+    HUGE,
+    LENGTH,
+    SERIES,
+    awkward_rows,
+    fitted_model,
+    random_model,
+    random_rows,
+    random_table,
+    riskier,
+)
+
 PAIRS = int(os.environ.get("PAIRS", 300_000))
-FIXTURE = Path(__file__).parent / "fixtures" / "model-v1.json"
-LENGTH = 5
-SERIES = (Column("up", 1), Column("down", -1), Column("free", 0))
-COLUMNS = (Column("age", 1), Column("region", 0, ("north", "south", "west")))
-HUGE = np.finfo(float).max
-AWKWARD = np.array([0.0, 5e-324, 1e-310, 2.3e-308, 1e-20, 1.0, 1e17, 1e100, 1e300, HUGE])
-
-
-def random_table(rng, source, falls=False, unit=False):
-    scale = 10.0 ** rng.integers(-2, 3)
-    knots = np.unique(scale * rng.normal(size=rng.choice([2, 3, 9, 150])))
-    values = np.cumsum(rng.exponential(size=len(knots)) * (rng.random(len(knots)) < 0.8))
-    values = rng.permutation(values) if falls else values
-    values = values / (values.max() or 1) if unit else values - rng.normal()
-    return Table(source, tuple(knots.tolist()), tuple(values.tolist()))
-
-
-def random_feature(rng):
-    column = (*SERIES, COLUMNS[0])[rng.integers(4)]
-    read = Read(column.name, column.direction or 1, rng.normal())
-    if column in COLUMNS:
-        return read
-    inner = (read, random_table(rng, read), Above(read, rng.normal()))[rng.integers(3)]
-    if rng.random() < 0.2:
-        return Weigh(inner, tuple(rng.random(LENGTH).tolist()))
-    plain = [Ewma(rng.uniform(0, 1.5)), HighWater(), LowWater(), Last(), Mean(), Sum()]
-    statistic = rng.choice(
-        plain + [kind(rng.normal()) for kind in (BreachCount, Excess, LongestRun)]
-    )
-    return Reduce(inner, rng.choice([statistic, Trailing(statistic, 3), Early(statistic, 2)]))
-
-
-@functools.cache
-def random_model(seed):
-    rng = np.random.default_rng(seed)
-    terms = [random_table(rng, random_feature(rng)) for _ in range(4)]
-    for kind in (Both, Either):
-        terms.append(kind(*(random_table(rng, random_feature(rng), unit=True) for _ in "ab")))
-    hidden = Add((random_feature(rng), *terms[:2]), tuple(rng.random(3).tolist()), rng.normal())
-    exempt = (Read("region", 1, -1.0), Reduce(Seen("up", bool(seed % 2)), Mean()))
-    terms += [random_table(rng, hidden), *(random_table(rng, x, falls=True) for x in exempt)]
-    logit = Add(tuple(terms), tuple(rng.random(len(terms)).tolist()), rng.normal())
-    return ExactModel.fitted(logit, random_rows(rng, 200))
-
-
-@functools.cache
-def fitted_model(regime):
-    return fit_scorer(Synthetic(regimes(8)[regime], 4000, 1, 1, 8).load(0).train).model
-
-
-def random_rows(rng, size):
-    values = rng.normal(size=(size, LENGTH, 3))
-    values[rng.random(values.shape) < 0.2] = np.nan
-    static = np.column_stack([rng.normal(size=size), rng.choice([0, 1, 2, np.nan], size)])
-    return Histories(values, SERIES, static, COLUMNS)
-
-
-def awkward_rows(model, rng, size):
-    """Ordinary values, knots and thresholds, the floats beside those, and every kind of extreme."""
-    numbers = [float(x) for node in json.loads(file.dumps(model))["nodes"] for x in marks(node)]
-    edges = np.concatenate([numbers, AWKWARD[:-1]])
-    edges = np.concatenate([edges, -edges])
-    edges = np.concatenate([edges, np.nextafter(edges, -HUGE), np.nextafter(edges, HUGE), [-HUGE]])
-
-    def draw(*shape):
-        x = rng.normal(1, 3, shape)
-        odd = rng.random(shape) < rng.choice([0.05, 0.3, 1.0], (size, *[1] * (len(shape) - 1)))
-        x[odd] = rng.choice(edges, odd.sum())
-        return np.where(rng.random(shape) < 0.1, np.nan, x)
-
-    values, static = draw(size, model.length, len(model.series)), draw(size, len(model.columns))
-    return Histories(values, model.series, static, model.columns)
-
-
-def marks(node):
-    yield from node.get("knots", ())
-    yield from [node["threshold"]] if "threshold" in node else ()
-    yield from marks(node["statistic"]) if "statistic" in node else ()
-
-
-def riskier(rows, rng):
-    """Some signed values move their own way: by one float, a little, or a lot."""
-
-    def move(x, columns):
-        signs = np.broadcast_to([column.direction for column in columns], x.shape)
-        each = (len(x), *[1] * (x.ndim - 1))
-        with np.errstate(over="ignore"):
-            jump = x + signs * rng.choice([0, 0, 0, 1e-15, 1e-6, 1, 1e300], each)
-        moved = np.nextafter(jump.clip(-HUGE, HUGE), signs * HUGE)
-        chosen = (rng.random(x.shape) < rng.choice([0.1, 1.0], each)) & (signs != 0)
-        return np.where(chosen, moved, x)
-
-    return rows.replace(
-        values=move(rows.values, rows.series), static=move(rows.static, rows.columns)
-    )
 
 
 class Scalars:
@@ -207,6 +114,15 @@ def test_same_bits_in_any_batch_on_any_engine_and_after_saving(make):
         steps = [*rows.values[k].T.tolist(), *rows.static[k][:, None].tolist()]
         values = evaluate(model.facts, dict(zip(model.names, steps, strict=True)), Scalars())
         assert values[model.logit] == [whole[k]]
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_rows_with_no_gap_take_shortcuts_to_the_same_bits(seed):
+    model, rows = random_model(seed), random_rows(np.random.default_rng(seed), 40)
+    rows = rows.replace(values=np.nan_to_num(rows.values), static=np.nan_to_num(rows.static))
+    alone = [model.decision_function(rows[k : k + 1])[0] for k in range(len(rows))]
+    assert model.decision_function(rows).tolist() == alone
+    assert model.decision_function(rows[:0]).shape == (0,)
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -302,93 +218,6 @@ def test_proof_refuses(term, cause):
 )
 def test_words_are_in_the_users_units(node, words):
     assert describe(node, LENGTH) == words
-
-
-def test_version_1_file_opens_and_keeps_its_scores():
-    """The fixture is never regenerated: a later format must still read it."""
-    expected = json.loads(FIXTURE.with_suffix(".scores.json").read_text())
-    model = load(FIXTURE)
-    values, static = (np.array(expected[name], float) for name in ("values", "static"))
-    scores = model.decision_function(Histories(values, SERIES, static, COLUMNS))
-    assert scores.tolist() == expected["log_odds"]
-    assert model.schema.series == {"up": 1, "down": -1, "free": 0}
-
-
-def test_loading_and_scoring_import_nothing_heavy():
-    code = (
-        "import sys, mono_jax\n"
-        f"model = mono_jax.load({str(FIXTURE)!r})\n"
-        "import numpy as np\n"
-        "values, static = np.ones((1, 5, 3)), np.ones((1, 2))\n"
-        "rows = mono_jax.Histories(values, model.series, static, model.columns)\n"
-        "model.predict_proba(rows), model.contributions(rows), model.describe()\n"
-        "assert not {'jax', 'sklearn', 'scipy', 'pandas'} & set(sys.modules)"
-    )
-    subprocess.run([sys.executable, "-c", code], check=True)
-
-
-def test_every_truncation_is_refused():
-    text = FIXTURE.read_bytes().rstrip()
-    for size in [*range(0, len(text), 97), len(text) - 1]:
-        with pytest.raises(InputError, match="not a whole model"):
-            file.loads(text[:size])
-
-
-def test_a_file_edited_at_random_is_refused_or_still_monotone():
-    rng, text, refused = np.random.default_rng(0), FIXTURE.read_text(), 0
-    junk = [-1, 0, 2, -0.5, 1e308, 10**400, math.nan, "Read", "__import__", None, True, [], {}]
-    for _ in range(400):
-        data = holder = json.loads(text)
-        key = rng.choice(list(data)) if rng.random() < 0.4 else "nodes"
-        while isinstance(holder[key], list | dict) and holder[key] and rng.random() < 0.9:
-            holder = holder[key]
-            key = list(holder if isinstance(holder, dict) else range(len(holder)))[
-                rng.integers(len(holder))
-            ]
-        holder[key] = junk[rng.integers(len(junk))]
-        try:
-            model = file.loads(json.dumps(data))
-        except InputError:
-            refused += 1
-            continue
-        rows = awkward_rows(model, rng, 100)
-        assert (model.decision_function(riskier(rows, rng)) >= model.decision_function(rows)).all()
-    assert 200 < refused < 400
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "cause"),
-    [
-        ('"version": 1', '"version": 2', "upgrade mono-jax"),
-        ("mono-jax model", "something else", "not a mono-jax model"),
-        ('"name": "down", "sign": -1', '"name": "down", "sign": 1', "against its direction"),
-        ('"name": "up", "direction": 1', '"name": "up", "direction": 0', "differ from its schema"),
-    ],
-)
-def test_edits_are_refused_by_name(old, new, cause, tmp_path):
-    (path := tmp_path / "model.json").write_text(FIXTURE.read_text().replace(old, new))
-    with pytest.raises(InputError, match=f"model.json: .*{cause}"):
-        load(path)
-
-
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_file_saved_again_by_an_editor_is_the_same_model(encoding, tmp_path):
-    (path := tmp_path / "m.json").write_text(FIXTURE.read_text(), encoding, newline="\r\n")
-    assert file.dumps(load(path)) == file.dumps(load(FIXTURE))
-
-
-def test_a_failed_save_leaves_the_old_file_whole(tmp_path, monkeypatch):
-    random_model(0).save(path := tmp_path / "model.json")
-    before = path.read_bytes()
-
-    def full(_):
-        raise OSError(28, "No space left on device")
-
-    monkeypatch.setattr(os, "fsync", full)
-    with pytest.raises(InputError, match="No space left"):
-        random_model(1).save(path)
-    assert path.read_bytes() == before
-    assert list(tmp_path.iterdir()) == [path]
 
 
 @pytest.mark.parametrize(

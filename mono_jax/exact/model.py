@@ -12,7 +12,8 @@ from jaxtyping import Float
 from mono_jax.data.histories import Column, Histories
 from mono_jax.data.schema import MAX_STEPS, Schema
 from mono_jax.errors import InputError
-from mono_jax.exact.arrays import compute, sweep
+from mono_jax.exact.arrays import score, sweep
+from mono_jax.exact.floats import score_each
 from mono_jax.exact.nodes import Add, Node
 from mono_jax.exact.proof import Fact, prove
 from mono_jax.exact.reasons import shares
@@ -22,6 +23,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
 PROFILE_ROWS = 4096
+FEW_ROWS = 6
+ARRAY_SERIES = Column("x0")
+"""The one series of a 2-D array, or of a frame that came without a schema."""
 
 
 class Range(NamedTuple):
@@ -110,17 +114,14 @@ class ExactModel:
 
     def decision_function(self, x: Any) -> Float[np.ndarray, " entity"]:
         """The log-odds."""
-        return compute([self.logit], self.histories(x))[0]
+        if len(histories := self.histories(x)) <= FEW_ROWS:
+            return np.array(score_each(self.facts, self.logit, histories), np.float64)
+        return score(self.logit, histories)
 
     def predict_proba(self, x: Any) -> Float[np.ndarray, "entity 2"]:
-        """The probabilities of no event and of the event.
-
-        The log-odds are first rounded to multiples of 2⁻⁴⁴. Their exponentials then lie hundreds of
-        floats apart, so no library's rounding of exp can put two in the wrong order.
-        """
-        with np.errstate(over="ignore"):
-            logits = np.rint(self.decision_function(x) * 2.0**44) * 2.0**-44
-            return 1 / (1 + np.exp(np.stack([logits, -logits], axis=1)))
+        """The probabilities of no event and of the event."""
+        logits = self.decision_function(x)
+        return probability(np.stack([-logits, logits], axis=1))
 
     def predict(self, x: Any) -> np.ndarray:
         """1 where the event is the likelier outcome, and 0 elsewhere."""
@@ -150,7 +151,8 @@ class ExactModel:
     def histories(self, x: Any) -> Histories:
         """`x` as histories of this model's inputs."""
         if not isinstance(x, Histories):
-            if self.schema is not None:
+            bare = isinstance(x, np.ndarray) and self.series + self.columns == (ARRAY_SERIES,)
+            if self.schema is not None and not bare:
                 from mono_jax.data.tables import to_histories
 
                 return to_histories(x, self.schema, labels=False)
@@ -174,12 +176,23 @@ class ExactModel:
                 f"the model reads {len(self.series)} series and {len(self.columns)} static "
                 f"columns, which an array of shape {np.shape(x)} does not hold"
             )
-        return dataclasses.replace(histories, series=self.series)
+        same = histories.series == self.series
+        return histories if same else dataclasses.replace(histories, series=self.series)
+
+
+def probability(logits: np.ndarray) -> np.ndarray:
+    """The logistic function, which here never inverts.
+
+    The log-odds are first rounded to multiples of 2⁻⁴⁴. Their exponentials then lie hundreds of
+    floats apart, so no library's rounding of exp can put two in the wrong order.
+    """
+    with np.errstate(over="ignore"):
+        return 1 / (1 + np.exp(np.rint(logits * 2.0**44) * -(2.0**-44)))
 
 
 def _ranges(nodes: list[Node], sample: Histories) -> dict[Node, Range]:
     blocks = [
-        {node: np.ravel(steps[:: -(-len(steps) // 4)]) for node, steps in values.items()}
+        {node: np.array(steps[:: -(-len(steps) // 4)]).ravel() for node, steps in values.items()}
         for _, values in sweep(nodes, sample)
     ]
     ranges = {}

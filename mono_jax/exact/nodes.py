@@ -19,7 +19,7 @@ from mono_jax.statistics.library import Ops, Statistic, Value, fold
 BOUND = 1e100
 """Inputs are clipped to ±BOUND, which leaves every sum far from overflow."""
 
-Steps: TypeAlias = Sequence[Value]
+Steps: TypeAlias = Sequence[Value] | np.ndarray
 Inputs: TypeAlias = Mapping[str, Steps]
 """Each input's raw values, by name. A static column has one step."""
 
@@ -103,6 +103,18 @@ class Table(Node):
         slopes = np.append(np.diff(y) / np.diff(x), 0.0)
         return np.array([x, y, slopes, np.maximum(y, np.append(y[1:], y[-1]))])
 
+    @functools.cached_property
+    def pieces(self) -> np.ndarray:
+        """`segments` by the number of knots at or below v, so that v needs no clipping."""
+        pieces = np.insert(self.segments, 0, [0.0, self.values[0], 0.0, self.values[0]], axis=1)
+        pieces[0, -1] = 0.0  # the outer pieces are flat, and v − 0 cannot overflow
+        return pieces
+
+    @functools.cached_property
+    def lines(self) -> list[list[float]]:
+        """The columns of `pieces`, as Python's floats."""
+        return self.pieces.T.tolist()
+
     def apply(self, ops: Engine, inputs: Inputs, parents: Sequence[Steps]) -> Steps:
         return [ops.look_up(self, x) for x in parents[0]]
 
@@ -137,7 +149,7 @@ class Weigh(Node):
     weights: tuple[float, ...]
 
     def apply(self, ops: Engine, inputs: Inputs, parents: Sequence[Steps]) -> Steps:
-        return [_accumulate(0.0, self.weights, parents[0])]
+        return [accumulate(0.0, self.weights, parents[0])]
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,7 +162,7 @@ class Add(Node):
 
     def apply(self, ops: Engine, inputs: Inputs, parents: Sequence[Steps]) -> Steps:
         steps = zip(*parents, strict=True) if parents else [()]
-        return [_accumulate(self.bias, self.weights, step) for step in steps]
+        return [accumulate(self.bias, self.weights, step) for step in steps]
 
 
 @dataclass(frozen=True, eq=False)
@@ -204,7 +216,8 @@ def evaluate(nodes: Iterable[Node], inputs: Inputs, ops: Engine) -> dict[Node, S
     return values
 
 
-def _accumulate(total: Value, weights: Iterable[float], values: Iterable[Value]) -> Value:
+def accumulate(total: Value, weights: Iterable[float], values: Iterable[Value]) -> Value:
+    """total + Σ wᵢ·xᵢ, from left to right."""
     for weight, x in zip(weights, values, strict=True):
         if weight != 0:
             total = total + (x if weight == 1 else weight * x)

@@ -12,7 +12,7 @@ from mono_jax.data.files import read_table
 from mono_jax.data.histories import Histories
 from mono_jax.data.tables import Reading
 from mono_jax.errors import InputError
-from mono_jax.exact.model import ExactModel
+from mono_jax.exact.model import ExactModel, probability
 from mono_jax.tables.threads import ahead
 from mono_jax.workflow.drift import Drift, stored_histograms
 from mono_jax.workflow.models import open_model
@@ -95,16 +95,10 @@ def score_table(
     columns = {
         id_column(model.schema): _ids(histories),
         "log_odds": logits,
-        "probability": _probability(logits),
+        "probability": probability(logits),
         "points": scale.points(logits),
     }
     return pl.DataFrame(columns | (_reasons(model, histories, reasons) if reasons else {}))
-
-
-def _probability(logits: Float[np.ndarray, " entity"]) -> Float[np.ndarray, " entity"]:
-    """The bits of `predict_proba`, which would compute the log-odds again."""
-    with np.errstate(over="ignore"):
-        return 1 / (1 + np.exp(-np.rint(logits * 2.0**44) * 2.0**-44))
 
 
 def _ids(histories: Histories) -> pl.Series:
