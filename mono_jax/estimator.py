@@ -16,6 +16,7 @@ from mono_jax.cofit.scorer.fit import fit_scorer
 from mono_jax.data.histories import Histories
 from mono_jax.data.schema import Schema
 from mono_jax.errors import InputError
+from mono_jax.exact.model import ARRAY_SERIES
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -111,20 +112,23 @@ class MonotoneScorer(ClassifierMixin, BaseEstimator):
 
     def describe(self, terms: int = 20) -> str:
         """A line for each term found, such as "longest run of x0 above 3"."""
-        check_is_fitted(self, "model_")
+        check_is_fitted(self)
         return self.model_.describe(terms)
 
     def plot(self, terms: int = 12) -> "Figure":
         """The shapes and time weights of the most influential terms."""
         from mono_jax.report.shapes import plot_shapes
 
-        check_is_fitted(self, "model_")
+        check_is_fitted(self)
         return plot_shapes(self.model_, terms)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the exact form, which `mono_jax.load` opens."""
-        check_is_fitted(self, "model_")
+        check_is_fitted(self)
         self.model_.save(path)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -147,7 +151,7 @@ class MonotoneScorer(ClassifierMixin, BaseEstimator):
         histories, schema = self._read(X, list(arrays))
         classes = np.array([0, 1])
         if y is not None:
-            classes, arrays["outcome"] = _encode(arrays["outcome"])
+            classes, arrays["outcome"] = encode_classes(arrays["outcome"])
         elif histories.outcome is None:
             raise InputError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None "
@@ -167,7 +171,13 @@ class MonotoneScorer(ClassifierMixin, BaseEstimator):
         if isinstance(X, Histories):
             return X, self.schema
         if self.schema is None:
-            return Histories.from_array(self._array(X, reset=True)), None
+            histories = Histories.from_array(self._array(X, reset=True))
+            if not hasattr(self, "feature_names_in_"):
+                return histories, None
+            steps = {ARRAY_SERIES.name: self.feature_names_in_.tolist()}  # for the saved model
+            return histories, Schema(
+                series=dict.fromkeys(steps, 1), steps=steps, horizon=histories.length
+            )
         from mono_jax.data.tables import resolve, to_histories
 
         unused = self.schema.outcome if "outcome" in given else None
@@ -176,10 +186,16 @@ class MonotoneScorer(ClassifierMixin, BaseEstimator):
         return to_histories(X, schema), schema
 
     def _scoring(self, X: Any) -> Any:
-        check_is_fitted(self, "model_")
-        if isinstance(X, Histories) or self.model_.schema is not None:
+        check_is_fitted(self)
+        if isinstance(X, Histories) or self.schema is not None or self._is_as_trained(X):
             return X
         return self._array(X, reset=False)
+
+    def _is_as_trained(self, X: Any) -> bool:
+        """Such an array skips scikit-learn's checks, which take longer than scoring a row."""
+        plain = type(X) is np.ndarray and X.dtype == np.float64 and X.size > 0
+        named = hasattr(self, "feature_names_in_")
+        return plain and X.shape[1:2] == (self.model_.length,) and not named
 
     def _array(self, X: Any, reset: bool) -> np.ndarray:
         try:
@@ -187,10 +203,15 @@ class MonotoneScorer(ClassifierMixin, BaseEstimator):
                 self, X, reset=reset, dtype=np.float64, allow_nd=True, ensure_all_finite=False
             )
         except ValueError as error:
+            if isinstance(X, list) and len({np.shape(history)[:1] for history in X}) > 1:
+                raise InputError(
+                    "the histories differ in length; pad the shorter ones with NaN at the start, "
+                    "or pass a long table and a Schema"
+                ) from None
             raise InputError(str(error)) from None
 
 
-def _encode(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def encode_classes(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The classes in order, and each label's place among them."""
     if y.dtype.kind == "f" and not np.isfinite(y).all():
         raise InputError("y contains NaN or an infinity")

@@ -13,14 +13,15 @@ from mono_jax.models.base import Summary
 from mono_jax.models.catalog import catalog
 from mono_jax.models.compile import compile_rnn
 from mono_jax.models.neural import FittedNeural, Scorer
+from mono_jax.models.trainer import Training
 from mono_jax.report.shapes import plot_shapes
 
 
 def shaken(model, train):
-    """Random parameters, spread far wider than a fit leaves them, for no training time."""
+    """Parameters shaken far from their start, as a fit would leave them, for no training time."""
     featuriser, rng = model.features.fit(train), np.random.default_rng(0)
-    shapes = jax.eval_shape(lambda: model.initial_params(featuriser, 0))
-    params = jax.tree.map(lambda leaf: rng.normal(-0.7, 1, leaf.shape).astype("f4"), shapes)
+    start = jax.device_get(model.initial_params(featuriser, 0))
+    params = jax.tree.map(lambda leaf: np.float32(rng.normal(leaf, 0.5)), start)
     return FittedNeural(Scorer(model.network, featuriser, params), Summary())
 
 
@@ -36,13 +37,17 @@ def mixed(size=400):
 
 @pytest.mark.parametrize("layout", ["paper", "mixed"])
 def test_logits_agree_within_a_thousandth_under_stress_too(layout):
-    rows = mixed() if layout == "mixed" else Synthetic(regimes()["C"], 400, 1, 1).load(0).train
-    fitted = shaken(catalog(raw=layout == "paper")["exposure_rnn"], rows)
+    if layout == "paper":
+        splits = Synthetic(regimes()["C"], 3000, 500, 400).load(0)
+        model = catalog(Training(learning_rate=0.02, max_epochs=20), raw=True)["exposure_rnn"]
+        rows, fitted = splits.test, model.fit(splits, 0)
+    else:
+        fitted = shaken(catalog()["exposure_rnn"], rows := mixed())
     exact = file.loads(file.dumps(compile_rnn(fitted, rows)))
     for factor in (1, 8):
         stressed = rows.replace(values=factor * rows.values)
         np.testing.assert_allclose(
-            exact.decision_function(stressed), fitted.logits(stressed), atol=1e-3
+            exact.decision_function(stressed), fitted.logits(stressed), atol=1e-3, rtol=0
         )
     assert fitted.logits(rows).std() > 0.02
     np.testing.assert_allclose(exact.reasons(rows).sum(axis=1), exact.decision_function(rows))

@@ -1,51 +1,20 @@
 """The scorer, on mechanisms that are none of the paper's regimes."""
 
 import itertools
-import pickle
 
 import numpy as np
-import pandas as pd
 import pytest
-from scipy import optimize, special
-from sklearn.metrics import log_loss, roc_auc_score
-from sklearn.model_selection import cross_val_score
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from scipy import special
+from sklearn.metrics import roc_auc_score
 
-from mono_jax import Histories, InputError, MonotoneScorer, Schema, load
+from mono_jax import Histories, MonotoneScorer
 from mono_jax.cofit.scorer import fit as fitting
 from mono_jax.cofit.scorer.fit import fit_scorer
-from mono_jax.cofit.scorer.newton import Fit
-from mono_jax.cofit.scorer.priors import Ridge
-from mono_jax.cofit.scorer.quadratic import Quadratic
-from mono_jax.cofit.scorer.rows import Rows, arrange
-from mono_jax.cofit.scorer.search import Search
 from mono_jax.data.histories import Column
+from mono_jax.data.process import sample_exposures
 from mono_jax.exact.file import dumps
-from mono_jax.report.shapes import time_weights
 
-
-def walks(seed, size, length, series=1):
-    """Autocorrelated, and as often negative as positive."""
-    x = np.random.default_rng(seed).normal(size=(size, length, series))
-    for t in range(1, length):
-        x[:, t] = 0.6 * x[:, t - 1] + 0.8 * x[:, t]
-    return x
-
-
-def labelled(logits, seed=0):
-    return (np.random.default_rng([seed, 1]).random(len(logits)) < special.expit(logits)) * 1
-
-
-def standard(signal, strength=1.6):
-    return strength * (signal - signal.mean()) / signal.std() - 1
-
-
-def regret(model, x, logits):
-    """The expected log loss beyond the truth's."""
-    chance, scores = special.expit(logits), model.decision_function(x)
-    return np.mean(np.logaddexp(0, scores) - np.logaddexp(0, logits) - chance * (scores - logits))
+from .scorer_cases import labelled, peak_and_level, regret, standard, walks
 
 
 def longest_run(flags):
@@ -81,6 +50,24 @@ def test_finds_an_interaction():
     model = MonotoneScorer().fit(x[:8000], labelled(logits[:8000]))
     assert " AND " in model.model_.terms[0].description
     assert regret(model, x[8000:], logits[8000:]) < 0.008
+
+
+def test_a_channel_that_mimics_a_run_does_not_hide_it():
+    x = sample_exposures(np.random.default_rng(1), 9000, 120)
+    level, run = np.log1p(x) @ 0.96 ** np.arange(120)[::-1], longest_run((x > 4).tolist())
+    logits = standard(standard(level) + standard(run))
+    model = MonotoneScorer().fit(x[:7000], labelled(logits[:7000]))
+    assert "longest run of x0 above" in model.describe(2)
+    assert regret(model, x[7000:], logits[7000:]) < 0.004
+
+
+def test_three_inputs_that_matter_only_together_are_joined_and_plotted():
+    x = walks(0, 9000, 1, 3)
+    logits = 6 * np.prod(special.ndtr(2 * x[:, 0]), axis=1) - 2
+    model = MonotoneScorer().fit(x[:6000], labelled(logits[:6000]))
+    assert any(len(model.model_.facts[term.node].names) == 3 for term in model.model_.terms)
+    assert regret(model, x[6000:], logits[6000:]) < 0.01
+    assert any(panel.get_title().startswith("inner ") for panel in model.plot(6).axes)
 
 
 def test_a_free_series_may_be_risky_at_both_ends():
@@ -121,13 +108,13 @@ def test_a_series_against_its_direction_is_left_out():
 
 @pytest.fixture(scope="module")
 def simple():
-    x = walks(3, 3000, 6)[..., 0]
-    logits = standard(x.max(axis=1) + x[:, -3:].mean(axis=1))
-    return x, labelled(logits), logits, MonotoneScorer().fit(x, labelled(logits))
+    x, y, logits = peak_and_level()
+    return x, y, logits, MonotoneScorer().fit(x, y)
 
 
 def test_objective_never_rises_and_the_last_round_changes_nothing(simple):
     rounds = simple[-1].rounds_
+    assert [each.index for each in rounds] == list(range(len(rounds)))
     assert (np.diff([each.objective for each in rounds]) <= 0).all()
     assert (rounds[-1].linear_improved, rounds[-1].curved_committed) == (False, False)
 
@@ -200,167 +187,3 @@ def test_search_on_a_sample_then_fit_on_all_is_calibrated(monkeypatch):
     model = MonotoneScorer().fit(x, y := labelled(logits))
     assert model.predict_proba(x)[:, 1].mean() == pytest.approx(y.mean(), rel=0.02)
     assert regret(model, x, logits) < 0.001
-
-
-@pytest.mark.parametrize("seed", range(10))
-def test_pivoting_agrees_with_scipy(seed):
-    rng = np.random.default_rng(seed)
-    a, b = rng.normal(size=(60, 25)).cumsum(axis=1), rng.normal(size=60)
-    free = rng.random(25) < 0.2
-    expected = optimize.lsq_linear(a, b, (np.where(free, -np.inf, 0), np.inf), method="bvls").x
-    np.testing.assert_allclose(Quadratic(a.T @ a, a.T @ b).maximise(free), expected, atol=1e-7)
-
-
-def test_newton_and_its_held_out_losses_agree_with_slow_refits(simple):
-    histories = Histories.from_array(*simple[:2])
-    rows = Rows(histories, *arrange(histories, 0))
-    terms = [term.replace(prior=Ridge(0.5)) for term in Search(rows.sources[0], rows).fixed[:4]]
-    fit = Fit(rows, terms, 0.0, lambda term: True).solve()
-    design, y = fit.design.astype(float), rows.outcome.astype(float)
-
-    def slow(kept):
-        def objective(theta):
-            logits, ridge = theta @ design[:, kept], 4 * np.append(0, theta[1:])
-            loss = np.sum(np.logaddexp(0, logits) - y[kept] * logits) + ridge @ theta / 2
-            return loss, design[:, kept] @ (special.expit(logits) - y[kept]) + ridge
-
-        bounds = [(None, None)] + [(0, None)] * (len(design) - 1)
-        return optimize.minimize(
-            objective, np.zeros(len(design)), jac=True, bounds=bounds, tol=1e-13
-        )
-
-    assert fit.objective == pytest.approx(slow(slice(None)).fun, abs=0.1)
-    total = 0.0
-    for fold in rows.folds:
-        logits = slow(np.delete(np.arange(len(y)), fold)).x @ design[:, fold]
-        total += log_loss(y[fold], special.expit(logits), normalize=False)
-    assert fit.held_out.sum() == pytest.approx(total, abs=0.1 * (total - fit.loss))
-
-
-@pytest.fixture(scope="module")
-def clinic():
-    """A long table with gaps, ragged lengths, a falling series, a U shape and a category."""
-    rng, size = np.random.default_rng(0), 3000
-    x, ward, dose = walks(1, size, 8, 2), rng.choice(["a", "$b$", "c"], size), rng.normal(size=size)
-    age = rng.uniform(20, 90, size)
-    logits = x[:, -1, 0] - x[:, -1, 1] + (ward == "$b$") + abs(dose) + age / 30 - 4
-    entity, hour = np.divmod(np.arange(size * 8), 8)
-    x[:, :-1][rng.random((size, 7, 2)) < 0.3] = np.nan
-    static = {"age": age, "dose": dose, "ward": ward, "died": labelled(logits), "truth": logits}
-    frame = pd.DataFrame({"id": entity, "hour": hour, "lactate": x[..., 0].ravel()})
-    frame = frame.assign(pressure=x[..., 1].ravel(), **{k: v[entity] for k, v in static.items()})
-    frame = frame[hour >= rng.integers(0, 6, size)[entity]].sample(frac=1, random_state=0)
-    schema = Schema(
-        outcome="died",
-        id="id",
-        time="hour",
-        series={"lactate": 1, "pressure": -1},
-        static={"age": 1, "dose": 0, "ward": 0},
-    )
-    return frame, MonotoneScorer(schema).fit(frame)
-
-
-def test_long_table_is_learned_saved_and_explained(clinic, tmp_path):
-    frame, model = clinic
-    entities = frame.drop_duplicates("id")
-    assert regret(model, frame, entities["truth"].to_numpy()) < 0.015
-    model.save(tmp_path / "model.json")
-    scores, unlabelled = model.decision_function(frame), frame.drop(columns="died")
-    for copy in (load(tmp_path / "model.json"), pickle.loads(pickle.dumps(model))):
-        np.testing.assert_array_equal(copy.decision_function(unlabelled), scores)
-    reasons = model.reasons(frame)
-    assert list(map(int, reasons.index)) == entities["id"].tolist()
-    np.testing.assert_allclose(reasons.sum(axis=1), scores, atol=1e-12)
-    wards = reasons["ward"].groupby(entities["ward"].to_numpy()).mean()
-    assert wards["$b$"] - wards["a"] == pytest.approx(1, abs=0.3)
-    unseen = model.reasons(frame.assign(ward="new"))["ward"]
-    assert wards.min() < unseen.iloc[0] < wards.max()
-
-
-def test_long_table_is_cross_validated_by_entity(clinic):
-    frame, model = clinic
-    entities, before = frame.drop_duplicates("id"), model.model_
-    logits = model.cross_validate(frame, cv=2)
-    ceiling = roc_auc_score(entities["died"], entities["truth"])
-    assert ceiling - 0.03 < roc_auc_score(entities["died"], logits) < ceiling
-    assert model.model_ is before
-    with pytest.raises(InputError, match="one value for each of the 3,000 entities"):
-        MonotoneScorer(model.schema).fit(frame, frame["died"])
-
-
-def test_plots_show_the_users_units_and_text(clinic, tmp_path):
-    figure = clinic[1].plot()
-    panels = {panel.get_title(): panel for panel in figure.axes}
-    x, y = panels["latest pressure"].lines[0].get_data()
-    assert (np.diff(y[np.argsort(x)]) <= 0).all()
-    labels = panels["ward"].get_xticklabels()
-    assert {label.get_text() for label in labels} == {"a", "$b$", "c"}
-    assert not any(label.get_parse_math() for label in labels)
-
-
-def test_plotted_time_weights_are_the_models():
-    x = walks(0, 3000, 9)
-    scorer = MonotoneScorer().fit(x, labelled(standard(x[:, :6, 0] @ 0.7 ** np.arange(6)[::-1])))
-    expected = np.append(0.7 ** np.arange(6)[::-1], [0, 0, 0])
-    np.testing.assert_allclose(
-        time_weights(scorer.model_.terms[0].node.source, 9), expected, atol=0.1
-    )
-    assert [panel.get_ylabel() for panel in scorer.plot().axes] == [
-        "log-odds",
-        "relative weight",
-        "g",
-    ]
-
-
-def test_wide_frames_work_in_pipelines_and_cross_validation(simple):
-    x, y, *_ = simple
-    frame, words = pd.DataFrame(x, columns=list("abcdef")), np.array(["good", "late"])[y]
-    schema = Schema(outcome="late", series={"x": 1}, steps={"x": list("abcdef")})
-    for model in (make_pipeline(StandardScaler(), MonotoneScorer()), MonotoneScorer(schema)):
-        assert cross_val_score(model, frame, words, cv=2, scoring="roc_auc").min() > 0.8
-    fitted = MonotoneScorer(schema).fit(frame, words)
-    assert np.mean(fitted.predict(frame[list("fedcba")]) == words) > 0.75
-
-
-@pytest.mark.parametrize(
-    ("change", "cause"),
-    [
-        ({"y": np.zeros(40)}, "only one class"),
-        ({"y": np.arange(40) % 3}, "Only binary"),
-        ({"y": np.arange(39) % 2}, "each of the 40 entities"),
-        ({"y": np.resize([0, 1, np.nan], 40)}, "NaN"),
-        ({"y": None}, "requires y"),
-        ({"X": np.full((40, 3), np.inf)}, "infinity"),
-        ({"X": np.ones(40)}, "Expected 2D"),
-        ({"X": np.ones((40, 2, 2, 2))}, r"\[entity, time, series\]"),
-        ({"X": np.ones((40, 2, 0))}, "no input"),
-        ({"X": np.ones((40, 10_001))}, "10,000 steps"),
-        ({"X": np.full((40, 2), "a")}, "could not convert"),
-        ({"sample_weight": -np.ones(40)}, "not negative"),
-        ({"sample_weight": np.arange(40) % 2}, "only one class"),
-        ({"groups": np.ones(40)}, "at least two groups"),
-        ({"groups": np.resize(["a", None], 40)}, "group"),
-    ],
-)
-def test_bad_training_data_gets_a_clear_error(change, cause):
-    with pytest.raises(InputError, match=cause):
-        MonotoneScorer().fit(**{"X": np.ones((40, 3)), "y": np.arange(40) % 2} | change)
-
-
-@pytest.mark.parametrize("value", [1.0, np.nan])
-def test_inputs_that_never_vary_give_the_base_rate(value):
-    model = MonotoneScorer().fit(np.full((40, 3), value), np.arange(40) % 4 == 0)
-    np.testing.assert_allclose(model.predict_proba([[0, 5, 9]]), [[0.75, 0.25]], atol=1e-4)
-    assert model.describe() == "the same score for everyone"
-
-
-EXPECTED_FAILURES = {
-    "check_sample_weight_equivalence_on_dense_data": (
-        "only the weights' ratios count, while repeating a row adds evidence for the gate"
-    )
-}
-
-
-@parametrize_with_checks([MonotoneScorer()], expected_failed_checks=lambda _: EXPECTED_FAILURES)
-def test_scikit_learns_estimator_checks(estimator, check):
-    check(estimator)

@@ -11,12 +11,13 @@ from matplotlib.ticker import MaxNLocator
 
 from mono_jax.exact.arrays import ARRAYS
 from mono_jax.exact.model import ExactModel, Term
-from mono_jax.exact.nodes import Add, Both, Either, Read, Reduce, Table, Weigh, ancestry
+from mono_jax.exact.nodes import Add, Both, Either, Node, Read, Reduce, Table, Weigh, ancestry
 from mono_jax.exact.words import core, describe, orientation
 from mono_jax.report.figures import panels
 from mono_jax.statistics.library import Ewma, Sum
 
 COLUMNS = 3
+TICKS = 5
 MAX_LEVELS = 16
 SHAPE, INNER = "#111111", "#0072b2"
 
@@ -25,7 +26,7 @@ Panel = Callable[[Axes], None]
 
 def plot_shapes(model: ExactModel, terms: int = 12) -> Figure:
     """The most influential `terms`, over the range of the training data, in the user's units."""
-    drawings = [panel for term in model.terms[:terms] for panel in _panels(model, term)]
+    drawings = dict(pair for term in model.terms[:terms] for pair in _panels(model, term)).values()
     count = max(len(drawings), 1)
     figure, axes = panels(-(-count // COLUMNS), min(count, COLUMNS))
     for draw, panel in zip(drawings, axes, strict=False):
@@ -48,17 +49,20 @@ def time_weights(node: Reduce | Weigh, length: int) -> np.ndarray:
     return weights / weights.max()
 
 
-def _panels(model: ExactModel, term: Term) -> Iterator[Panel]:
-    if isinstance(term.node, Both | Either):
-        yield functools.partial(_pair, model, term)
-        return
-    for node in reversed(ancestry(term.node)):
-        if isinstance(node, Table) and not isinstance(node.source, Add):  # not an activation
-            y = "log-odds" if node is term.node else "g"
-            yield functools.partial(_curve, model, node, term.weight, y)
+def _panels(model: ExactModel, term: Term) -> Iterator[tuple[Node, Panel]]:
+    """A pair's own panel shows its ramps, so they have none."""
+    nodes = ancestry(term.node)[::-1]
+    ramps = {ramp for node in nodes if isinstance(node, Both | Either) for ramp in node.parents}
+    for node in nodes:
+        weight, y = (term.weight, "log-odds") if node is term.node else (1.0, "g")
+        if isinstance(node, Both | Either):
+            yield node, functools.partial(_pair, model, node, weight, y)
+        elif isinstance(node, Table) and node not in ramps and not isinstance(node.source, Add):
+            yield node, functools.partial(_curve, model, node, weight, y)
         elif isinstance(node, Reduce | Weigh) and _adds_over_time(node):
             weights = time_weights(node, model.facts[node.source].steps)
-            yield functools.partial(_timing, describe(node, model.length), weights)
+            if np.ptp(weights[weights > 0]):  # the term's name says all of an even window
+                yield node, functools.partial(_timing, describe(node, model.length), weights)
 
 
 def _adds_over_time(node: Reduce | Weigh) -> bool:
@@ -79,6 +83,7 @@ def _curve(model: ExactModel, table: Table, weight: float, y: str, panel: Axes) 
     else:
         x = _axis(model, table)
         panel.plot(orientation(source) * x, weight * ARRAYS.look_up(table, x), color=colour)
+        panel.locator_params(axis="x", nbins=TICKS)
     _label(panel, name if y == "log-odds" else f"g({name})", "", y)
 
 
@@ -88,17 +93,25 @@ def _timing(name: str, weights: np.ndarray, panel: Axes) -> None:
     _label(panel, f"time weights: {name}", "step, oldest first", "relative weight")
 
 
-def _pair(model: ExactModel, term: Term, panel: Axes) -> None:
-    first, second = (each for each in term.node.parents if isinstance(each, Table))
-    x, y = _axis(model, first), _axis(model, second)
-    grid = [[ARRAYS.look_up(first, x)[None, :]], [ARRAYS.look_up(second, y)[:, None]]]
-    heights = term.weight * term.node.apply(ARRAYS, {}, grid)[0]
-    x, y = orientation(first.source) * x, orientation(second.source) * y
-    panel.figure.colorbar(
-        panel.contourf(x, y, heights, 12, cmap="Blues"), ax=panel, label="log-odds"
-    )
-    word = "AND" if isinstance(term.node, Both) else "OR"
-    _label(panel, word, describe(first, model.length), describe(second, model.length))
+def _pair(model: ExactModel, node: Both | Either, weight: float, z: str, panel: Axes) -> None:
+    (x, a, first), (y, b, second) = (_side(model, parent) for parent in node.parents)
+    [heights] = node.apply(ARRAYS, {}, [[a[None, :]], [b[:, None]]])
+    contours = panel.contourf(x, y, weight * heights, 12, cmap="Blues")
+    panel.locator_params(axis="x", nbins=TICKS)
+    panel.figure.colorbar(contours, ax=panel, label=z if z == "log-odds" else "inner value")
+    _label(panel, _word(node) if z == "log-odds" else f"inner {_word(node)}", first, second)
+
+
+def _side(model: ExactModel, node: Node) -> tuple[np.ndarray, np.ndarray, str]:
+    """One axis of a pair: its points, the node's values there, and its label."""
+    if not isinstance(node, Table):
+        return (x := np.linspace(0, 1, 64)), x, f"inner {_word(node)}"
+    x = _axis(model, node)
+    return orientation(node.source) * x, ARRAYS.look_up(node, x), describe(node, model.length)
+
+
+def _word(node: Node) -> str:
+    return "AND" if isinstance(node, Both) else "OR"
 
 
 def _axis(model: ExactModel, table: Table) -> np.ndarray:

@@ -146,7 +146,7 @@ class Run(Feature):
     def parameters(self) -> float:
         return 1.0
 
-    def improve(self, rows: Rows, lens: Lens) -> Self:
+    def improve(self, rows: Rows, lens: Lens) -> "Run":
         return _best_cut(self, rows, lens)
 
 
@@ -176,14 +176,14 @@ class Breaches(Timed):
     timing: Timing
 
     @functools.cached_property
-    def inner(self) -> Node:
+    def inner(self) -> Node:  # type: ignore[override]
         return Above(self.source.node, float(self.source.cuts[self.cut]))
 
     @property
     def parameters(self) -> float:
         return 1.0 + self.timing.parameters
 
-    def improve(self, rows: Rows, lens: Lens) -> Self:
+    def improve(self, rows: Rows, lens: Lens) -> "Breaches":
         timing = _best_timing(self, rows, lens)
         timed = self if timing == self.timing else dataclasses.replace(self, timing=timing)
         same_scale = lens.term is None or timed is self
@@ -200,7 +200,7 @@ class Channel(Timed):
     freedom: float = 0.0
 
     @functools.cached_property
-    def inner(self) -> Node:
+    def inner(self) -> Node:  # type: ignore[override]
         return shape(self.source.node, self.source.knots.positions, self.rises, tails=True)
 
     @property
@@ -267,7 +267,7 @@ def _best_timing(feature: Timed, rows: Rows, lens: Lens) -> Timing:
     parts, starts = np.array(rows.steps(feature.inner), np.float32), block_starts(length)
     if len(starts) < length:
         sizes = np.diff(starts, append=length)
-        parts = np.add.reduceat(parts, starts) / np.float32(sizes[0])
+        parts = (np.add.reduceat(parts, starts) / sizes[0]).astype(np.float32)
         weights = np.add.reduceat(weights, starts)
     return best_timing(lens.blend(parts, weights), length, rows.price)
 

@@ -1,5 +1,7 @@
 """From histories to a fitted scorer in exact form."""
 
+import collections
+import dataclasses
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -16,10 +18,12 @@ from mono_jax.data.schema import MAX_STEPS, Schema
 from mono_jax.errors import InputError
 from mono_jax.exact.arrays import compute
 from mono_jax.exact.model import PROFILE_ROWS, ExactModel
-from mono_jax.exact.nodes import Add, Node, Table, tabulate
+from mono_jax.exact.nodes import Add, Both, Either, Node, Table, tabulate
 
 SEARCH_ROWS = 120_000
 SEARCH_BYTES = 1_500_000_000
+NEGLIGIBLE = 0.005
+"""A linear term whose log-odds vary by less is left out, and the others take up its share."""
 
 
 class Fitted(NamedTuple):
@@ -69,9 +73,13 @@ def _search(rows: Rows, one_shot: bool) -> tuple[list[Term], float, tuple[Round,
     rounds = result.rounds
     if not one_shot and (wide := tiers.open_linear(result.state)) is not result.state:
         result = cofit(tiers, wide)
-        rounds += result.rounds
-    terms = [term for term in result.state.terms if term.rises.any()]
-    return terms, result.state.intercept, rounds
+        opening = dataclasses.replace(result.rounds[0], linear_improved=True)
+        later = enumerate((opening, *result.rounds[1:]), len(rounds))
+        rounds += tuple(dataclasses.replace(each, index=index) for index, each in later)
+    fit = result.state
+    kept = [term for term in fit.terms if term.curved or term.heights().std() > NEGLIGIBLE]
+    fit = fit.refit(kept) if len(kept) < len(fit.terms) else fit
+    return [term for term in fit.terms if term.rises.any()], fit.intercept, rounds
 
 
 def _check(train: Histories) -> None:
@@ -101,15 +109,25 @@ def _search_size(train: Histories) -> int:
 def _logit(terms: Sequence[Term], intercept: float) -> Add:
     """One table for each feature, though both tiers may have shaped it. A pair needs none."""
     tables: dict[Node, Table] = {}
-    weights: dict[Node, float] = {}
+    pairs: dict[Node, float] = collections.defaultdict(float)
+    known: dict[tuple, Node] = {}
     for term in (term for term in terms if term.rises.any()):
         if isinstance(term.feature, Pair):
-            weights[term.feature.node] = float(term.rises[0])
+            pairs[_shared(term.feature.node, known)] += float(term.rises[0])
         else:
             table = term.table(node := term.feature.node)
             tables[node] = _merge(tables[node], table) if node in tables else table
-    weights = dict.fromkeys(tables.values(), 1.0) | weights
+    weights = dict.fromkeys(tables.values(), 1.0) | pairs
     return Add(tuple(weights), tuple(weights.values()), intercept)
+
+
+def _shared(node: Node, known: dict[tuple, Node]) -> Node:
+    """The first ramp or pair that was equal to this one. Each search for pairs makes its own."""
+    if isinstance(node, Table):
+        return known.setdefault((node.source, node.knots, node.values), node)
+    assert isinstance(node, Both | Either)
+    first, second = (_shared(parent, known) for parent in node.parents)
+    return known.setdefault((type(node), frozenset([first, second])), type(node)(first, second))
 
 
 def _merge(a: Table, b: Table) -> Table:

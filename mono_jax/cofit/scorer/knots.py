@@ -37,7 +37,7 @@ def place(x: np.ndarray, ranks: Sequence[float] | np.ndarray, grain: float = 0.0
     chosen = np.unique(mass.searchsorted(np.multiply(ranks, mass[-1])))
     middles = (mass[chosen] - 0.5 * np.sqrt(counts[chosen])) / mass[-1]
     positions = distinct[chosen]
-    apart = np.diff(positions) > 1e-12 * np.abs(positions[1:]) + grain + 1e-150
+    apart = np.diff(positions) > 1e-14 * np.abs(positions[1:]) + grain + 1e-150
     kept = np.append(True, apart)
     return Knots(positions[kept], middles[kept])
 
@@ -60,7 +60,7 @@ def shape(source: Node, positions: np.ndarray, rises: np.ndarray, tails: bool) -
     """
     values = np.append(0.0, np.cumsum(rises))
     if tails:
-        reach = (positions[-1] - positions[0] + 1e-9 * np.abs(positions).max()) * TAIL
+        reach = max(positions[-1] - positions[0], 1e-12 * np.abs(positions).max()) * TAIL
         gain = TAIL_RISE * values[-1] * np.log2(1 + TAIL)
         positions = np.concatenate([positions[0] - reach[::-1], positions, positions[-1] + reach])
         values = np.concatenate([-gain[::-1], values, values[-1] + gain])

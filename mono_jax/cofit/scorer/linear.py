@@ -37,7 +37,7 @@ def widen(
             fold listed is left out.
     """
     bare = [term.replace(prior=Ridge(np.inf)) for term in terms]
-    wide = Fit(fit.sample, [*fit.terms, *bare], fit.intercept, wake=set(bare).__contains__)
+    wide = fit.successor([*fit.terms, *bare], wake=set(bare).__contains__)
     spans = wide.spans[len(fit.terms) :]
     best = _best_ridge(fit, wide, slice(spans[0].start, None), listed)
     evidence = weigh(best.gains, 0.0, fit.sample.weight)

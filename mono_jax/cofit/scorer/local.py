@@ -2,8 +2,9 @@
 
 For new columns Z beside the design X, with curvatures D and residuals r, the gain of Zᵀθ is
 
-    θᵀZr − ½θᵀ(ZDZᵀ − ZDXᵀ(XDXᵀ + P)⁻¹XDZᵀ)θ
+    θᵀ(Zr − ZDXᵀH⁻¹g) − ½θᵀ(ZDZᵀ − ZDXᵀH⁻¹XDZᵀ)θ,      H = XDXᵀ + P
 
+g is the slope that is left along X. Without it, a copy of a present term would promise a vast gain.
 The Schur complement is what escapes the one-shot trap: a candidate is credited with all that it
 does better than the terms it would replace, and not only with what they happen to leave over.
 """
@@ -14,9 +15,10 @@ from dataclasses import dataclass
 
 import numpy as np
 from jaxtyping import Float
-from scipy import linalg
+from scipy.linalg import lapack
 
-from mono_jax.cofit.scorer.newton import DAMPING, Fit, weighted_gram
+from mono_jax.cofit.scorer.hessian import DAMPING, weighted_gram
+from mono_jax.cofit.scorer.newton import Fit
 from mono_jax.cofit.scorer.quadratic import Quadratic, freedom
 from mono_jax.cofit.scorer.terms import Term
 
@@ -30,27 +32,29 @@ class Local:
 
     def __init__(self, fit: Fit, tangents: Sequence[Float[np.ndarray, "m row"]] = ()) -> None:
         self.fit, self.price = fit, fit.sample.price
-        self._active = fit.free | (fit.theta > 0)
-        self._weighted = np.concatenate([fit.design[self._active], *tangents])
-        gram = weighted_gram(self._weighted, fit.curvatures)
-        self._weighted *= fit.curvatures[None, :]
-        precision = fit.precision()[np.ix_(self._active, self._active)]
-        root = np.linalg.cholesky(
-            gram + linalg.block_diag(precision, np.eye(sum(map(len, tangents))))
-        )
-        self._whiten = linalg.solve_triangular(root, np.eye(len(root)), lower=True)
+        self._curvatures = fit.hessian.curvatures
+        self._active = np.flatnonzero(fit.free | (fit.theta > 0))
+        gram = (fit.hessian.grams.sum(axis=0) + fit.precision())[self._active][:, self._active]
+        self._tangents = np.concatenate([fit.design[:0], *tangents])
+        if tangents:
+            shared = self._shared(self._tangents)[: len(gram)]
+            own = weighted_gram(self._tangents, self._curvatures) + np.eye(len(self._tangents))
+            gram = np.block([[gram, shared], [shared.T, own]])
+        self._whiten = lapack.dtrtri(np.linalg.cholesky(gram), lower=1)[0]
+        slopes = (fit.design @ fit.residuals - fit.precision() @ fit.theta)[self._active]
+        self._slack = self._whiten @ np.append(slopes, self._tangents @ fit.residuals)
 
     def quadratic(self, columns: Float[np.ndarray, "m row"]) -> Quadratic:
-        shared = self._whiten @ (self._weighted @ columns.T)
-        gram = weighted_gram(columns, self.fit.curvatures) - shared.T @ shared
-        return Quadratic(gram, (columns @ self.fit.residuals).astype(np.float64))
+        shared = self._whiten @ self._shared(columns)
+        gram = weighted_gram(columns, self._curvatures) - shared.T @ shared
+        return Quadratic(gram, columns @ self.fit.residuals - self._slack @ shared)
 
     def singly(self, columns: Float[np.ndarray, "m row"]) -> tuple[np.ndarray, np.ndarray]:
         """The diagonal of `quadratic`: each column's curvature and slope."""
-        shared = self._whiten @ (self._weighted @ columns.T)
-        whole = (1 + DAMPING) * (np.square(columns) @ self.fit.curvatures)
+        shared = self._whiten @ self._shared(columns)
+        whole = (1 + DAMPING) * (np.square(columns) @ self._curvatures)
         curvature = np.maximum(whole - np.square(shared).sum(axis=0), DAMPING * whole + 1e-9)
-        return curvature, columns @ self.fit.residuals
+        return curvature, columns @ self.fit.residuals - self._slack @ shared
 
     def margin(self, term: Term) -> float:
         """The gain of adding `term`, less the charge that the gate would make for it."""
@@ -64,6 +68,13 @@ class Local:
         size = freedom(gram, precision, rises != 0).sum() + term.feature.parameters
         gain = Quadratic(gram, slope).value(rises) - term.prior.energy(rises)
         return gain - self.price * max(size, 1.0)
+
+    def _shared(self, columns: np.ndarray) -> Float[np.ndarray, "p m"]:
+        """XDZᵀ, where X is the active ramps and then the tangents."""
+        weighted = (columns * self._curvatures[None, :]).T
+        return np.concatenate(
+            [(self.fit.design @ weighted)[self._active], self._tangents @ weighted]
+        )
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from typing import Self
 import numpy as np
 from jaxtyping import Float
 
+from mono_jax.cofit.scorer.hessian import Hessian
 from mono_jax.cofit.scorer.priors import Smooth
 from mono_jax.cofit.scorer.quadratic import Quadratic
 from mono_jax.cofit.scorer.rows import Sample
@@ -24,11 +25,6 @@ GAIN = 0.5
 TOLERANCE = 0.05
 """Newton's method stops when a step promises fewer nats than this."""
 MAX_STEPS = 50
-STALE = 0.15
-"""The Hessian is kept until the log-odds have moved this far, in root mean square."""
-DAMPING = 1e-5
-"""Added to the Hessian's diagonal, in proportion, to outweigh float32's rounding."""
-BLOCK = 2048
 
 
 class Fit:
@@ -69,7 +65,7 @@ class Fit:
         frozen = [term for term in terms if term.frozen and term.rises.any()]
         self._offset = sum((term.heights() for term in frozen), np.zeros_like(sample.weight))
         self._frozen_energy = sum(term.prior.energy(term.rises) for term in frozen)
-        self._known: tuple[np.ndarray, np.ndarray] | None = None
+        self._hessian: Hessian | None = None
         self._move(self.theta)
 
     @property
@@ -97,10 +93,19 @@ class Fit:
         def lifted(term: Term) -> np.ndarray | bool:
             return wake and (term.feature.exempt | (term.basis @ self.residuals > 0))
 
-        fit = Fit(self.sample, terms, self.intercept, lifted)
+        return self.successor(terms, lifted).solve()
+
+    def successor(self, terms: Sequence[Term], wake: Callable[[Term], np.ndarray | bool]) -> "Fit":
+        """`terms`, unsolved, at this fit's mean log-odds and with the Hessian that they share."""
+        fit = Fit(self.sample, terms, self.intercept, wake)
         fit.theta[0] += float(self.logits.mean() - fit.logits.mean())
         fit._move(fit.theta)
-        return fit.solve()
+        if self._hessian is not None and self._hessian.holds_at(fit.logits):
+            known = {ramp: place for place, ramp in enumerate(self._ramps(), 1)}
+            places = np.array([0, *(known.get(ramp, -1) for ramp in fit._ramps())])
+            if np.mean(places < 0) < 0.4:  # a whole Hessian is symmetric, and so half the work
+                fit._hessian = self._hessian.extended(fit.design, places, self.sample.folds)
+        return fit
 
     def solve(self) -> Self:
         """Moves to the minimum of J. Only a fit that no one else holds yet may be solved."""
@@ -112,25 +117,29 @@ class Fit:
         self.terms = tuple(map(self._solved, self.terms, self._moving, self.spans))
         return self
 
-    def surpluses(self, indices: Sequence[int]) -> list[float]:
-        """By how much J would rise, to second order, if each of these terms were dropped."""
-        model, rises = self._model(), []
-        for index in indices:
-            kept = np.delete(np.arange(len(self.theta)), self.spans[index])
-            rest = Quadratic(model.gram[kept][:, kept], model.slope[kept])
-            best = rest.value(rest.maximise(self.free[kept], self.theta[kept]))
-            rises.append(model.value(self.theta) - best - (self.terms[index].charge or 0.0))
-        return rises
+    def idle(self) -> list[int]:
+        """The curved terms that, to second order, can all be dropped for less than their charges.
+
+        The weakest are tried first, so that of two terms that stand in for each other one stays.
+        """
+        model, theta, found = self._model(), self.theta, []
+        kept = np.ones(len(theta), bool)
+        curved = [k for k, term in enumerate(self.terms) if term.curved]
+        for index in sorted(curved, key=lambda k: self.terms[k].heights().std()):
+            rest, fewer = kept.copy(), np.zeros(len(theta))
+            rest[self.spans[index]] = False
+            others = Quadratic(model.gram[rest][:, rest], model.slope[rest])
+            fewer[rest] = others.maximise(self.free[rest], theta[rest])
+            if model.value(theta) - model.value(fewer) < (self.terms[index].charge or 0.0):
+                kept, theta = rest, fewer
+                found.append(index)
+        return found
 
     @property
-    def grams(self) -> Float[np.ndarray, "fold p p"]:
-        """The Hessian of each fold's loss."""
-        known = self._known
-        if known is None or np.mean(np.square(self.logits - known[0])) > STALE**2:
-            folds = self.sample.folds
-            grams = [weighted_gram(self.design[:, f], self.curvatures[f]) for f in folds]
-            known = self._known = (self.logits, np.array(grams))
-        return known[1]
+    def hessian(self) -> Hessian:
+        if self._hessian is None or not self._hessian.holds_at(self.logits):
+            self._hessian = Hessian.at(self.logits, self.curvatures, self.design, self.sample.folds)
+        return self._hessian
 
     def precision(self) -> Float[np.ndarray, "p p"]:
         """The priors' Hessian."""
@@ -150,7 +159,7 @@ class Fit:
     ) -> tuple[np.ndarray, list[np.ndarray]]:
         """Held-out losses under any priors, and the coefficients fitted without each fold."""
         folds, logits, thetas = self.sample.folds, self._offset.copy(), []
-        grams = self.grams
+        grams = self.hessian.grams
         slopes = grams @ self.theta + [self.design[:, f] @ self.residuals[f] for f in folds]
         gram, slope = grams.sum(axis=0), slopes.sum(axis=0)
         for k, fold in enumerate(folds):
@@ -159,9 +168,14 @@ class Fit:
             logits[fold] += thetas[k].astype(np.float32) @ self.design[:, fold]
         return _log_loss(logits, self.sample.outcome), thetas
 
+    def _ramps(self) -> list[tuple[int, int]]:
+        """Names for the design's ramps. Copies of a term share their basis."""
+        pairs = zip(self.terms, self._moving, strict=True)
+        return [(id(term.basis), k) for term, moving in pairs for k in moving.tolist()]
+
     def _model(self) -> Quadratic:
         """−J near here, as a function of the coefficients."""
-        gram = self.grams.sum(axis=0)
+        gram = self.hessian.grams.sum(axis=0)
         return Quadratic(gram + self.precision(), self.design @ self.residuals + gram @ self.theta)
 
     def _step(self, target: np.ndarray) -> bool:
@@ -191,18 +205,6 @@ class Fit:
         rises = term.rises.copy()
         rises[moving] = self.theta[span]
         return term.replace(rises=rises)
-
-
-def weighted_gram(
-    design: Float[np.ndarray, "p row"], weights: Float[np.ndarray, " row"]
-) -> Float[np.ndarray, "p p"]:
-    """X·diag(w)·Xᵀ, damped, from float32 blocks added in float64."""
-    gram, roots = np.zeros((len(design), len(design))), np.sqrt(weights)[None, :]
-    for start in range(0, len(weights), BLOCK):
-        block = design[:, start : start + BLOCK] * roots[:, start : start + BLOCK]
-        gram += block @ block.T
-    gram.flat[:: len(gram) + 1] *= 1 + DAMPING
-    return gram
 
 
 def _log_loss(logits: np.ndarray, outcome: np.ndarray) -> np.ndarray:

@@ -1,30 +1,33 @@
 """AND and OR of two ramps: the terms in which inputs interact.
 
 With a and b in [0, 1], ab and 1 − (1 − a)(1 − b) both rise with each. The slope of the loss along
-every such pair comes from one matrix product, so some ten thousand are ranked at once.
+every such pair comes from one matrix product, so some ten thousand are ranked at once. A pair lies
+in [0, 1] too, so it can stand for a ramp in a later one, which joins three or four inputs.
 """
 
 import collections
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Float
 
 from mono_jax.cofit.scorer.features import Feature
-from mono_jax.cofit.scorer.knots import Knots, shape
+from mono_jax.cofit.scorer.knots import Knots
 from mono_jax.cofit.scorer.local import Local
 from mono_jax.cofit.scorer.newton import Fit
 from mono_jax.cofit.scorer.priors import Ridge
 from mono_jax.cofit.scorer.quadratic import Quadratic
 from mono_jax.cofit.scorer.terms import Term
 from mono_jax.exact.arrays import ARRAYS
-from mono_jax.exact.nodes import Both, Either, Node, Table
+from mono_jax.exact.nodes import Both, Either, Node, Table, tabulate
 
 SPANS = ((0.0, 0.3), (0.2, 0.55), (0.5, 0.8), (0.75, 0.97))
 """The ranks between which a feature's ramps rise."""
 MAX_RAMPS = 96
-SHORTLIST = 40
+MAX_NESTED = 16
+SHORTLIST = 120
 RAMPS = 2.0
 """The choice of each ramp counts as a parameter."""
 STRENGTH = Ridge(2.0)
@@ -48,25 +51,36 @@ class Pair(Feature):
         return False
 
 
+class _Ramp(NamedTuple):
+    """A node in [0, 1], made from the term `owner`."""
+
+    owner: Term
+    node: Node
+    values: Float[np.ndarray, " row"]
+
+
 class Screen:
     """Score statistics of the pairs among a fit's leading features.
 
     A pair's variance is estimated as that of the centred product, plus the part of each ramp's own
     effect that the fit could not take back.
+
+    Args:
+        nested: Whether the fit's own pairs are paired again.
     """
 
-    def __init__(self, local: Local, fixed: Sequence[Term]) -> None:
+    def __init__(self, local: Local, fixed: Sequence[Term], nested: bool = False) -> None:
         self._fit = fit = local.fit
-        ramps: list[tuple[Term, Table]] = []
+        ramps: list[_Ramp] = []
         for term in _leading(fit, fixed):
-            ramps += [(term, table) for table in _ramps(term)] if len(ramps) < MAX_RAMPS else []
-        self._tables = [table for _, table in ramps]
-        self._x = x = np.empty((len(ramps), len(fit.sample)), np.float32)
-        for row, (term, table) in zip(x, ramps, strict=True):
-            heights = np.interp(term.knots.positions, table.knots, table.values).astype(np.float32)
-            row[:] = heights[0] + np.diff(heights) @ term.basis
+            ramps += _ramps(term) if len(ramps) < MAX_RAMPS else []
+        ramps += _leading_pairs(fit) if nested else []
+        self._nodes = [ramp.node for ramp in ramps]
+        self._x = x = np.array([ramp.values for ramp in ramps], np.float32).reshape(
+            -1, len(fit.sample)
+        )
         self._owners = np.cumsum(
-            [k == 0 or ramps[k - 1][0] is not term for k, (term, _) in enumerate(ramps)]
+            [k == 0 or ramps[k - 1].owner is not ramp.owner for k, ramp in enumerate(ramps)]
         )
         means, (alone, _) = x @ fit.curvatures / fit.curvatures.sum(), local.singly(x)
         squares = np.square(x - means[:, None]) * np.sqrt(fit.curvatures)[None, :]
@@ -102,7 +116,7 @@ class Screen:
         return list(found.values())[:SHORTLIST]
 
     def _term(self, kind: int, i: int, j: int) -> Term:
-        node = (Both, Either)[kind](self._tables[i], self._tables[j])
+        node = (Both, Either)[kind](self._nodes[i], self._nodes[j])
         a, b = self._x[i], self._x[j]
         [values] = node.apply(ARRAYS, {}, [[a], [b]])
         return Term(Pair(node, (a, b)), values, UNIT, values[None], STRENGTH, np.zeros(1))
@@ -140,21 +154,30 @@ def _leading(fit: Fit, fixed: Sequence[Term]) -> Iterator[Term]:
     return (term for term in (*curved, *(term for _, term in ranked)) if not term.feature.nominal)
 
 
-def _ramps(term: Term) -> list[Table]:
-    """Tables from 0 to 1: a few plain ramps, either way up if exempt, and a curved term's shape."""
-    node, (positions, ranks) = term.feature.node, term.knots
+def _leading_pairs(fit: Fit) -> list[_Ramp]:
+    """The pairs of plain ramps that move the log-odds most."""
+    pairs = [
+        term
+        for term in fit.terms
+        if isinstance(term.feature, Pair)
+        and term.rises.any()
+        and all(isinstance(parent, Table) for parent in term.feature.node.parents)
+    ]
+    pairs.sort(key=lambda term: -term.rises[0] * term.values.std())
+    return [_Ramp(term, term.feature.node, term.values) for term in pairs[:MAX_NESTED]]
+
+
+def _ramps(term: Term) -> Iterator[_Ramp]:
+    """A few ramps, even in the ranks and either way up if exempt, and a curved term's own shape."""
+    positions, ranks = term.knots
     ends = np.abs(np.subtract.outer(SPANS, ranks)).argmin(axis=-1)
     lows = np.minimum(ends[:, 0], len(ranks) - 2)
-    spans = set(
-        zip(
-            positions[lows].tolist(),
-            positions[np.maximum(ends[:, 1], lows + 1)].tolist(),
-            strict=True,
-        )
-    )
-    ways = ((0.0, 1.0), (1.0, 0.0))[: 1 + term.feature.exempt]
-    tables = [Table(node, span, way) for span in sorted(spans) for way in ways]
-    if term.curved and not term.feature.exempt and len(term.rises) > 1 and term.rises.any():
-        own = shape(node, positions, term.rises, tails=False)
-        tables.append(Table(node, own.knots, tuple(y / own.values[-1] for y in own.values)))
-    return tables
+    spans = sorted(set(zip(lows, np.maximum(ends[:, 1], lows + 1), strict=True)))
+    shapes = [np.interp(ranks, ranks[[low, high]], (0, 1)) for low, high in spans]
+    if term.feature.exempt:
+        shapes += [1 - heights for heights in shapes]
+    elif term.curved and len(term.rises) > 1 and term.rises.any():
+        shapes.append(np.append(0, heights := term.rises.cumsum()) / heights[-1])
+    for heights in shapes:
+        values = np.float32(heights[0]) + np.diff(heights).astype(np.float32) @ term.basis
+        yield _Ramp(term, tabulate(term.feature.node, positions, heights), values)

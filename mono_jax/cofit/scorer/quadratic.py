@@ -37,7 +37,7 @@ class Quadratic(NamedTuple):
             if len(index := np.flatnonzero(support)):
                 theta[index] = lapack.dposv(gram[index][:, index].T, slope[index], overwrite_a=1)[1]
             wrong = np.where(support, theta < 0, slope - gram @ theta > 1e-6) > free
-            if (count := np.count_nonzero(wrong)) == 0:
+            if (count := int(np.count_nonzero(wrong))) == 0:
                 break
             fewest, patience = (count, 5) if count < fewest else (fewest, patience - 1)
             support[wrong if patience >= 0 else np.flatnonzero(wrong)[-1]] ^= True

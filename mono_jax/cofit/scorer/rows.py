@@ -11,7 +11,7 @@ from jaxtyping import Float, Int
 from mono_jax.cofit.scorer.knots import FINE, SAMPLE, Knots, place
 from mono_jax.data.histories import Column, Histories
 from mono_jax.errors import InputError
-from mono_jax.exact.arrays import ARRAYS, inputs_of
+from mono_jax.exact.arrays import apply, inputs_of
 from mono_jax.exact.nodes import BOUND, Node, Read, Seen, Steps
 
 FOLDS = 4
@@ -92,7 +92,7 @@ class Rows(Sample):
         """The value of a node that is built on the sources."""
         if node in self._leaves:
             return self._leaves[node]
-        return node.apply(ARRAYS, {}, [self.steps(parent) for parent in node.parents])
+        return apply(node, {}, [self.steps(parent) for parent in node.parents])
 
     def _source(self, column: Column, raw: np.ndarray) -> Source:
         gap = np.isnan(raw)
@@ -107,9 +107,8 @@ class Rows(Sample):
         if (gap != gap[:, :1]).any():
             gaps = (Seen(column.name, True), Seen(column.name, False))[: len(raw)]
         for leaf in (node, *gaps):
-            steps = np.empty(raw.shape, np.float64 if leaf is node else np.float32)
-            steps[:] = leaf.apply(ARRAYS, {column.name: raw}, [])
-            self._leaves[leaf] = steps
+            steps = apply(leaf, {column.name: raw}, [])
+            self._leaves[leaf] = np.asarray(steps, np.float64 if leaf is node else np.float32)
         return Source(column, node, np.asarray(self._leaves[node]), gaps)
 
 

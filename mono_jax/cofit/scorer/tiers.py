@@ -6,7 +6,6 @@ statistics that have earned a shape free of the ridge.
 """
 
 import functools
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -74,7 +73,7 @@ class ScorerTiers:
         if self._fixed:
             fit = widen(fit, self._fixed, LENIENCE if paired else SIMPLICITY)
         for _ in range(BATCHES * paired):
-            terms, listed = Screen(self._local(fit), self._fixed).best_by_fold()
+            terms, listed = Screen(self._local(fit), self._fixed, nested=True).best_by_fold()
             if not terms or (wider := widen(fit, terms, LENIENCE, listed)) is fit:
                 break
             fit = wider
@@ -129,7 +128,7 @@ class ScorerTiers:
     def _evidence(self, fit: Fit, trial: Fit) -> Evidence:
         """For `trial`'s last term. d_eff is its shape's freedom plus its feature's parameters."""
         active = trial.free | (trial.theta > 0)
-        sizes = freedom(trial.grams.sum(axis=0), trial.precision(), active)
+        sizes = freedom(trial.hessian.grams.sum(axis=0), trial.precision(), active)
         own = sizes[len(sizes) - active[trial.spans[-1]].sum() :].sum()
         d_eff = max(own, 1.0) + trial.terms[-1].feature.parameters
         return weigh(fit.held_out - trial.held_out, d_eff, self.rows.weight)
@@ -173,19 +172,15 @@ class ScorerTiers:
     def _exchange(self, fit: Fit, index: int, term: Term, added: float) -> Fit:
         """Puts `term` at `index`, if that pays for the parameters `added`."""
         charge = max((fit.terms[index].charge or 0.0) + self.rows.price * added, 0.0)
-        return fit.or_better(fit.refit(_swap(fit.terms, index, term.replace(charge=charge))))
+        terms = [*fit.terms[:index], term.replace(charge=charge), *fit.terms[index + 1 :]]
+        return fit.or_better(fit.refit(terms))
 
     def _prune(self, fit: Fit) -> Fit:
         """Drops the terms that later ones have left worth less than their charge."""
-        while True:
-            curved = [k for k, term in enumerate(fit.terms) if term.curved]
-            idle = sorted(zip(fit.surpluses(curved), curved, strict=True))
-            trials = (fit.refit(_swap(fit.terms, k)) for surplus, k in idle if surplus < 0)
-            lighter = next((trial for trial in trials if fit.or_better(trial) is trial), None)
-            if lighter is None:
-                return fit
-            fit = lighter
-
-
-def _swap(terms: Sequence[Term], index: int, *new: Term) -> list[Term]:
-    return [*terms[:index], *new, *terms[index + 1 :]]
+        idle = fit.idle()
+        while idle:
+            lighter = fit.refit([term for k, term in enumerate(fit.terms) if k not in idle])
+            if fit.or_better(lighter) is lighter:
+                return lighter
+            idle = idle[: len(idle) // 2]
+        return fit

@@ -9,6 +9,7 @@ from typing import TypeAlias
 
 import numpy as np
 from jaxtyping import Float
+from numpy.typing import ArrayLike
 
 from mono_jax.cofit.scorer.quadratic import Quadratic
 from mono_jax.exact.nodes import Node, Reduce, Weigh
@@ -135,5 +136,5 @@ def _decays(length: int, count: int) -> np.ndarray:
     return np.concatenate([[1.0], fading, growing])
 
 
-def _parameters(length: int, start: object, stop: object, decay: object) -> np.ndarray:
+def _parameters(length: int, start: ArrayLike, stop: ArrayLike, decay: ArrayLike) -> np.ndarray:
     return np.not_equal(start, 0) * 1 + np.not_equal(stop, length) + DECAY * np.not_equal(decay, 1)
