@@ -4,7 +4,6 @@ Few strong terms suit a clean mechanism, and many weak ones suit most real data.
 least held-out loss chooses between the two, and an infinite ridge leaves the tier shut.
 """
 
-import itertools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -33,8 +32,7 @@ def widen(
         bar: The held-out nats that the terms must gain. The first terms of a flat fit must pass the
             gate as well, so that labels that are pure noise leave it flat.
         listed: If the terms, of one ramp each, were chosen on the outcome: those that were chosen
-            without each fold. A fold's loss is measured with these alone, and a term that only one
-            fold listed is left out.
+            without each fold. A fold's loss is measured with these alone.
     """
     bare = [term.replace(prior=Ridge(np.inf)) for term in terms]
     wide = fit.successor([*fit.terms, *bare], wake=set(bare).__contains__)
@@ -47,9 +45,7 @@ def widen(
     ridged = [
         t.replace(prior=prior, rises=best.theta[s]) for t, s in zip(terms, spans, strict=True)
     ]
-    if listed is not None:
-        ridged = list(itertools.compress(ridged, listed.sum(axis=0) > 1))
-    return fit.or_better(fit.refit([*fit.terms, *ridged], wake=True))
+    return fit.or_better(wide.refit([*fit.terms, *ridged], wake=True))
 
 
 class _Trial(NamedTuple):

@@ -52,7 +52,8 @@ class Fit:
         ]
         edges = np.cumsum([1, *map(len, self._moving)]).tolist()
         self.spans = [slice(a, b) for a, b in itertools.pairwise(edges)]
-        self.design = np.ones((edges[-1], len(sample)), np.float32)
+        self.design = np.empty((edges[-1], len(sample)), np.float32)
+        self.design[0] = 1
         self.theta, self.free = np.full(edges[-1], intercept), np.ones(edges[-1], bool)
         self._ridge = np.full(edges[-1], 1e-6)
         self._smooth: list[tuple[Smooth, slice]] = []

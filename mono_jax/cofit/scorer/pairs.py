@@ -27,7 +27,10 @@ SPANS = ((0.0, 0.3), (0.2, 0.55), (0.5, 0.8), (0.75, 0.97))
 """The ranks between which a feature's ramps rise."""
 MAX_RAMPS = 96
 MAX_NESTED = 16
-SHORTLIST = 120
+SHORTLIST = 40
+"""The pairs that are considered for the gate."""
+BATCH = 100
+"""The pairs that each fold offers to the linear tier."""
 RAMPS = 2.0
 """The choice of each ramp counts as a parameter."""
 STRENGTH = Ridge(2.0)
@@ -90,11 +93,13 @@ class Screen:
 
     def best(self) -> list[Term]:
         """The shortlist."""
-        return [self._term(*place) for place in self._shortlist(self._slopes.sum(axis=0))]
+        return [
+            self._term(*place) for place in self._shortlist(self._slopes.sum(axis=0), SHORTLIST)
+        ]
 
     def best_by_fold(self) -> tuple[list[Term], Bool[np.ndarray, "fold term"]]:
         """The shortlists made without each fold in turn, and which pair is on which."""
-        lists = [self._shortlist(self._slopes.sum(axis=0) - slope) for slope in self._slopes]
+        lists = [self._shortlist(self._slopes.sum(axis=0) - slope, BATCH) for slope in self._slopes]
         places = sorted(set().union(*lists))
         listed = np.array([[place in each for place in places] for each in lists], bool)
         return [self._term(*place) for place in places], listed
@@ -104,16 +109,16 @@ class Screen:
         both, alone = (x * residuals[None, :]) @ x.T, x @ residuals
         return np.array([both, np.add.outer(alone, alone) - both])
 
-    def _shortlist(self, slopes: np.ndarray) -> list[tuple[int, ...]]:
+    def _shortlist(self, slopes: np.ndarray, size: int) -> list[tuple[int, ...]]:
         """(kind, i, j) of the best pairs, one of each kind for any two features."""
         scores = np.maximum(slopes, 0) ** 2 / self._variance
         scores *= np.less.outer(self._owners, self._owners)[None]
-        order = np.argsort(-scores, axis=None, kind="stable")[: 16 * SHORTLIST]
+        order = np.argsort(-scores, axis=None, kind="stable")[: 16 * size]
         found: dict[tuple[int, ...], tuple[int, ...]] = {}
         for kind, i, j in zip(*np.unravel_index(order, scores.shape), strict=True):
             if scores[kind, i, j] > 0:
                 found.setdefault((kind, self._owners[i], self._owners[j]), (kind, i, j))
-        return list(found.values())[:SHORTLIST]
+        return list(found.values())[:size]
 
     def _term(self, kind: int, i: int, j: int) -> Term:
         node = (Both, Either)[kind](self._nodes[i], self._nodes[j])

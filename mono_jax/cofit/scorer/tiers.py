@@ -28,7 +28,7 @@ REFUSALS = 2
 BATCHES = 2
 SIMPLICITY = 3.0
 """The held-out nats for which a few terms that can be read are given up for many."""
-LENIENCE = -2.0
+LENIENCE = -8.0
 """The bar once inputs are known to interact. The curved terms were chosen on every fold, which
 flatters them against the linear tier."""
 
