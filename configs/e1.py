@@ -8,6 +8,7 @@ others, with the penalty or without it.
 """
 
 from ml_collections import ConfigDict
+
 from mono_jax.configs._base import by_scale, synthetic
 
 

@@ -8,6 +8,7 @@ and less with a run, the floor and an early window, until each has a channel of 
 """
 
 from ml_collections import ConfigDict
+
 from mono_jax.configs._base import by_scale, synthetic
 
 

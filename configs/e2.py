@@ -8,6 +8,7 @@ and to close toward both ends of the sweep.
 """
 
 from ml_collections import ConfigDict
+
 from mono_jax.configs._base import by_scale, synthetic
 
 

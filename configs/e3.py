@@ -7,6 +7,7 @@ Expect the exposure RNN level with the unconstrained RNN and LSTM on every core 
 """
 
 from ml_collections import ConfigDict
+
 from mono_jax.configs._base import by_scale, synthetic
 
 

@@ -8,6 +8,7 @@ scaling, and every model hurt alike when only some rows are scaled.
 """
 
 from ml_collections import ConfigDict
+
 from mono_jax.configs._base import by_scale, synthetic
 
 

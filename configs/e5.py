@@ -8,6 +8,7 @@ zero-filled blocks should cost it more than they cost the static aggregate.
 """
 
 from ml_collections import ConfigDict
+
 from mono_jax.configs._base import by_scale, synthetic
 
 

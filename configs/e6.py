@@ -8,6 +8,7 @@ under tanh and sigmoid only.
 """
 
 from ml_collections import ConfigDict
+
 from mono_jax.configs._base import by_scale, synthetic
 
 

@@ -8,6 +8,7 @@ Each design is compiled apart, so `:quick` keeps twelve, the paper's best and wo
 """
 
 from ml_collections import ConfigDict
+
 from mono_jax.configs._base import by_scale, synthetic
 
 

@@ -8,6 +8,7 @@ fall short on a run, an early window and the floor (G, K and O). `:quick` keeps 
 """
 
 from ml_collections import ConfigDict
+
 from mono_jax.configs._base import by_scale, synthetic
 
 

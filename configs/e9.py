@@ -8,6 +8,7 @@ trails by about 0.01 AUC on regime A however long it trains.
 """
 
 from ml_collections import ConfigDict
+
 from mono_jax.configs._base import by_scale, synthetic
 
 

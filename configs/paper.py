@@ -11,6 +11,7 @@ of the single configs, so either kind of run finds the other's in the workdir.
 import importlib
 
 from ml_collections import ConfigDict
+
 from mono_jax.configs._base import by_scale, synthetic
 
 EXPERIMENTS = (*(f"e{number}" for number in range(1, 12)), "s1c")

@@ -8,6 +8,7 @@ dropout's. The controls ask whether one model's p(1 − p) does as well.
 """
 
 from ml_collections import ConfigDict
+
 from mono_jax.configs._base import by_scale, synthetic
 
 

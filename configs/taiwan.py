@@ -8,8 +8,8 @@ exposure RNN within 0.01 of them. docs/experiments.md describes the file, which 
 """
 
 from ml_collections import ConfigDict, config_dict
-from mono_jax.configs._base import base
 
+from mono_jax.configs._base import base
 from mono_jax.data.schema import Schema
 
 SERIES = {"status": +1, "util": +1, "paid": -1}

@@ -1,5 +1,6 @@
 """Claim C8, judged clause by clause from the results."""
 
+import itertools
 from collections import Counter
 from collections.abc import Sequence
 
@@ -14,6 +15,7 @@ from mono_jax.statistics.grids import DECAYS
 from .arms import GBMS, GRID_GBMS, RAW_LAGS, STEELMAN
 from .bench import RNN
 from .e10_results import Verdicts, against, gap
+from .study import NOT_RUN
 
 STATEMENT = (
     "Learned aggregation is level with hand-crafted grids when data is plentiful, and better where "
@@ -21,14 +23,13 @@ STATEMENT = (
     "that excludes zero, in every seed, and in the same direction against every comparator. A "
     "smaller margin is a lean, and a loss is the mirror of a win."
 )
-NOT_RUN = "This run lacks the trials."
 
 
 def judge_c8(ledger: Ledger, config: ConfigDict, verdicts: Verdicts) -> Claim:
     decay = max(config.decays, key=distance_from_grid, default=0.1)
     size, factor = min(config.sizes, default=1000), max(config.scales, default=8)
     clauses = [
-        _parity(verdicts, config.parity_regimes),
+        _parity(ledger, verdicts, config.parity_regimes),
         _wins(
             ledger,
             f"Off the grid, at a decay of {decay:g}, it wins against every steelman consumer.",
@@ -65,12 +66,18 @@ def no_violations(ledger: Ledger) -> Clause:
     return Clause(rule, evidence, bool(totals["violations"] == 0))
 
 
-def _parity(verdicts: Verdicts, regimes: Sequence[str]) -> Clause:
-    rule = "On the core regimes the exposure RNN loses to no constrained GBM."
+def _parity(ledger: Ledger, verdicts: Verdicts, regimes: Sequence[str]) -> Clause:
+    """Losses are judged one by one, since the joint rule would call mixed results a tie."""
+    rule = "On the core regimes the exposure RNN loses to no constrained GBM, even taken alone."
     counts = Counter(verdict for cell, verdict in verdicts.items() if not cell.condition)
     tally = ", ".join(f"{verdict}: {counts[verdict]}" for verdict in Verdict if counts[verdict])
-    complete = bool(counts) and counts.total() == len(regimes) * len(GBMS)
-    return _clause(rule, tally, not counts[Verdict.LOSS], complete)
+    alone = [
+        verdict
+        for regime, arm in itertools.product(regimes, GBMS)
+        for verdict in against(ledger, "18", Cell(regime, "", RNN), [arm]).values()
+    ]
+    complete = bool(alone) and len(alone) == len(regimes) * len(GBMS)
+    return _clause(rule, tally, Verdict.LOSS not in alone, complete)
 
 
 def _wins(ledger: Ledger, rule: str, cells: Sequence[Cell], rivals: Sequence[str]) -> Clause:

@@ -31,6 +31,8 @@ def tabulate(ledger: Ledger, config: ConfigDict) -> Verdicts:
     _envelopes(ledger, config)
     _adequacy(ledger)
     ledger.audits("text", Cell("all", "", "all"), list(ledger.cells))
+    fits = {trial.stored for trials in ledger.cells.values() for trial in trials}
+    ledger.add("text", Cell("all", "", "all"), "runs", [len(fits)])
     repairs = [trial.summary.repair for trials in ledger.cells.values() for trial in trials]
     ledger.add("text", Cell("all", "", "all"), "leaf_repair_max", [max(repairs, default=0)])
     return verdicts | _tuned(ledger)

@@ -9,27 +9,27 @@ import pandas as pd
 from ml_collections import ConfigDict
 
 from mono_jax.data.missingness import IMPUTATIONS, Imputed, Outage, Scattered
-from mono_jax.data.shifts import Shift
 from mono_jax.data.suspension import Suspended
 from mono_jax.errors import InputError
 from mono_jax.evaluation import bootstrap
 from mono_jax.report.ledger import Scores, paired, select
 from mono_jax.report.page import Block, Claim, Report
 from mono_jax.report.tables import pivot
+from mono_jax.runs.gaps import AuditFilled
 from mono_jax.runs.measures import Predict
 from mono_jax.runs.run import Run
-from mono_jax.runs.specs import Cell, Trial
+from mono_jax.runs.specs import Cell, Measure, Trial
 
 from .arms import AGGREGATE, FREE_RECURRENT
 from .bench import RNN, Bench
 from .layout import Axis, publish, sweeps, table
 from .study import POINTWISE, Study, audited, every, guarantee, mean, minus
 
-MARGIN = 0.005
+MARGIN, LONG = 0.005, 6
 STATEMENT = (
     "The guarantee survives imputation, and gaps cost the exposure RNN no more than they cost its "
     "rivals. ΔΔAUC is its loss of AUC less a rival's, and passes when the upper end of its 95% "
-    f"interval is at most {MARGIN}. The paper exempts zero-filled blocks against the aggregate."
+    f"interval is at most {MARGIN}. The paper exempts long zero-filled blocks."
 )
 CLEAN = "mechanism=none"
 MASK_AWARE = "mask_aware_rnn"
@@ -72,17 +72,18 @@ def trials(config: ConfigDict) -> Iterator[Trial]:
     bench = Bench(config)
     arms = [(arm, arm) for arm in config.models] + [(MASK_AWARE, RNN)]
 
-    def run(cell: Cell, model: str, shift: Shift | None, draw: int = 0) -> Iterator[Trial]:
-        measures = {"predictions": Predict(shift, draw)} if draw else audited(POINTWISE, shift)
+    def run(cell: Cell, model: str, measures: dict[str, Measure]) -> Iterator[Trial]:
         return (t._replace(cell=cell) for t in bench.trials("C", "", [model], measures=measures))
 
     for arm, model in arms:
-        yield from run(Cell("C", CLEAN, arm), model, None)
+        yield from run(Cell("C", CLEAN, arm), model, audited(POINTWISE))
     for setting, (arm, model) in itertools.product(_settings(config), arms):
-        gaps = MECHANISMS[setting.mechanism].gaps(setting.level)
-        shift = Suspended(gaps) if arm == MASK_AWARE else Imputed(gaps, setting.imputation)
+        gaps, aware = MECHANISMS[setting.mechanism].gaps(setting.level), arm == MASK_AWARE
+        shift = Suspended(gaps) if aware else Imputed(gaps, setting.imputation)
+        audit = AuditFilled(gaps, "suspended" if aware else setting.imputation, POINTWISE)
         for draw in range(config.draws):
-            yield from run(setting.cell(arm), model, shift, draw)
+            once: dict[str, Measure] = {} if draw else {"audit": audit}
+            yield from run(setting.cell(arm), model, {"predictions": Predict(shift, draw)} | once)
 
 
 def report(run: Run, config: ConfigDict) -> Report:
@@ -106,8 +107,9 @@ def report(run: Run, config: ConfigDict) -> Report:
         f"{arm}, {setting.mechanism} {setting.level:g}, {setting.imputation}": each.high
         for (setting, arm), each in excess.items()
         if (arm, setting.mechanism, setting.imputation) != (AGGREGATE, "block", "zero")
+        or setting.level < LONG
     }
-    rule = "Every ΔΔAUC passes, leaving aside zero-filled blocks against the aggregate."
+    rule = f"Every ΔΔAUC passes, but zero-filled blocks of {LONG} or more against the aggregate."
     clauses = [*guarantee(study, study.planned), every(rule, tested, lambda high: high <= MARGIN)]
     claim = Claim("C4b", STATEMENT, clauses)
     return publish("robustness to missing values", study, config, [claim], _exhibits)

@@ -19,7 +19,7 @@ from .layout import publish, table
 from .study import POINTWISE, Study, audited, every, guarantee, mean
 
 STATEMENT = "Every admissible choice of g₁, g₂ and decay is monotone, and none ranks badly."
-GRID, BAND = "ablation_grid", 0.05
+GRID, BAND, NARROW = "ablation_grid", 0.05, 0.003
 
 # None leaves the default, which is learned.
 TRANSFORMS: dict[str, Transform | None] = {
@@ -58,7 +58,12 @@ def report(run: Run, config: ConfigDict) -> Report:
     study.note("text", pooled, "test_pairs_per_configuration_regime", pairs)
 
     rule = f"On each regime, the best and the worst mean AUC are within {BAND} of each other."
-    clauses = [*guarantee(study, study.planned), every(rule, spreads, lambda s: s <= BAND, ".4f")]
+    peaks = {regime: spread for regime, spread in spreads.items() if regime in "BD"}
+    clauses = [
+        *guarantee(study, study.planned),
+        every(rule, spreads, lambda s: s <= BAND, ".4f"),
+        every(f"On the peak regimes, within {NARROW}.", peaks, lambda s: s <= NARROW, ".4f"),
+    ]
     claim = Claim("C6", STATEMENT, clauses)
     return publish("the guarantee under any design", study, config, [claim], _exhibits)
 

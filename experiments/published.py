@@ -14,8 +14,9 @@ from mono_jax.runs.run import FIGURES, IDS, read_results
 RULE = (
     "An AUC matches when it is within max(0.008, 1.9 × the printed standard deviation), and a "
     "difference in AUC when it is within max(0.003, the width of the printed interval, 1.9 × the "
-    "printed standard deviation). A Spearman value of E11 must be within 0.03, and a recovered "
-    "decay within 0.01 of the generating one. Shaded cells do not match."
+    "printed standard deviation). A Spearman value has 0.03 in place of 0.008, a count of verdicts "
+    "must be equal, and a recovered decay must be within 0.01 of the generating one. "
+    "Shaded cells do not match."
 )
 
 
@@ -26,6 +27,7 @@ def beside_paper(results: pd.DataFrame) -> pd.DataFrame:
     both = results.merge(printed, how="left", on=IDS)
     floor = both["metric"].str.replace(_AFFIXES, "", regex=True).map(_FLOORS).astype(float)
     noise = np.fmax(1.9 * both["paper_std"], both["paper_ci_high"] - both["paper_ci_low"])
+    noise = noise.where(both["metric"] != "spearman", 0)  # E11's rule is the stricter
     close = (both["mean"] - both["paper_mean"]).abs() <= np.fmax(floor, noise)
     truth = both["condition"].str.extract(r"\bdecay=([\d.]+)", expand=False).astype(float)
     recovered = (both["mean"] - truth.fillna(REFERENCE_DECAY)).abs() <= floor
@@ -41,6 +43,10 @@ def agreement(results: pd.DataFrame) -> str:
 
 
 _AFFIXES = "^(abs|marginal|worst)_|_(min|median|max)$"
-_FLOORS = {"auc": 0.008, "spearman": 0.03, "learned_decay": 0.01} | dict.fromkeys(
-    ("delta_auc", "auc_change", "auc_spread", "delta_degradation"), 0.003
-)
+_FLOORS = {
+    **dict.fromkeys(("auc", "aurc"), 0.008),
+    **dict.fromkeys(("delta_auc", "auc_change", "auc_spread", "delta_degradation"), 0.003),
+    **dict.fromkeys(("spearman", "uncertainty_error_spearman"), 0.03),
+    **dict.fromkeys(("non_inferior", "contrasts_passed"), 0.0),
+    "learned_decay": 0.01,
+}

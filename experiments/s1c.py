@@ -104,6 +104,8 @@ def report(run: Run, config: ConfigDict) -> Report:
 
     for regime, metric in itertools.product("AC", ("log_loss", "brier", "ece", "aurc")):
         lead(regime, metric)
+    for regime in "AC":
+        lead(regime, RHO, LOGIT_STD)
     rhos = {regime: lead(regime, RHO) for regime in "AC"}
     if all(map(len, rhos.values())):
         both = Cell("A+C", "", f"{ENSEMBLE}-{DROPOUT}")
@@ -120,9 +122,9 @@ def report(run: Run, config: ConfigDict) -> Report:
             lambda delta: delta > 0,
         ),
         every(
-            "On average it still does when the spread is taken in log-odds.",
-            {regime: mean(lead(regime, RHO, LOGIT_STD)) for regime in "AC"},
-            lambda delta: delta > 0,
+            "Taken in log-odds, the ensemble's spread still rises with the error (ρ).",
+            {r: mean(scores[Cell(r, LOGIT_STD, ENSEMBLE), RHO].values()) for r in "AC"},
+            lambda rho: rho > 0,
         ),
         every(
             "Its AURC is lower than that of one model's p(1 − p), which needs no ensemble.",

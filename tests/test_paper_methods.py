@@ -1,5 +1,7 @@
 """The estimators and data protocols of E5, E8, E11 and S1c, against what is known exactly."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +9,9 @@ from scipy import special
 from sklearn.metrics import mutual_info_score
 
 from mono_jax import Histories
+from mono_jax.audit.findings import from_arrays
 from mono_jax.data.derived import Regression
+from mono_jax.data.missingness import Scattered
 from mono_jax.data.regimes import Signal, regimes
 from mono_jax.data.suspension import close_gaps
 from mono_jax.data.synthetic import Synthetic
@@ -16,7 +20,7 @@ from mono_jax.evaluation.information import information, quantile_bins
 from mono_jax.evaluation.uncertainty import aurc, pool, spearman
 from mono_jax.experiments.published import beside_paper
 from mono_jax.experiments.study import every
-from mono_jax.runs import bases
+from mono_jax.runs import bases, gaps
 from mono_jax.runs.run import IDS
 from mono_jax.statistics.library import Ewma, Sum, fold
 
@@ -128,3 +132,16 @@ def test_rule_of_agreement(ids, inside, outside):
         [[*ids.split(","), x] for x in (inside, outside)], columns=[*IDS, "mean"]
     )
     assert beside_paper(results)["matches"].tolist() == [True, False]
+
+
+def test_audit_of_gaps_catches_a_fill_that_is_not_monotone(monkeypatch):
+    def mirrored(values):
+        return np.where(np.isnan(values), -9 * np.nansum(values, axis=1, keepdims=True), values)
+
+    monkeypatch.setitem(gaps.FILLS, "mirrored", mirrored)
+    regime = regimes()["B"]
+    splits = Synthetic(regime, 1, 1, 100).load(0)
+    total = SimpleNamespace(logits=lambda rows: rows.values.sum(axis=(1, 2)))
+    for fill in gaps.FILLS:
+        [found] = from_arrays(gaps.AuditFilled(Scattered(0.3), fill, ("random",))(total, splits, 0))
+        assert (found.violations > 0) == (fill == "mirrored")
