@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from mono_jax.workflow.points import Scale as Scale
     from mono_jax.workflow.scoring import score as score
 
-_HOMES = {
+HOMES = {
     "Histories": "mono_jax.data.histories",
     "InputError": "mono_jax.errors",
     "MonotoneNetClassifier": "mono_jax.tabular",
@@ -39,7 +39,7 @@ _HOMES = {
     "open_run": "mono_jax.runs.run",
     "score": "mono_jax.workflow.scoring",
 }
-__all__ = sorted(_HOMES)
+__all__ = sorted(HOMES)
 
 # A wheel holds `configs` and `experiments` inside this package. A checkout holds them beside it,
 # and must use its own even when another copy is installed.
@@ -49,9 +49,9 @@ if (_CHECKOUT / "launch.py").is_file():
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(_HOMES[name]), name)
+    return getattr(importlib.import_module(HOMES[name]), name)
 
 
 def __dir__() -> list[str]:

@@ -71,8 +71,9 @@ def _find(name: str) -> Any:
     """A bundled experiment, or else any importable module."""
     for module in (f"mono_jax.experiments.{name}", name):
         try:
-            if importlib.util.find_spec(module):
-                return importlib.import_module(module)
+            found = importlib.util.find_spec(module) and importlib.import_module(module)
+            if hasattr(found, "trials") and hasattr(found, "report"):
+                return found
         except ModuleNotFoundError as error:
             if not f"{module}.".startswith(f"{error.name}."):
                 raise

@@ -55,22 +55,26 @@ def _pairs(arguments: Sequence[str]) -> Iterator[tuple[str, str]]:
 
 def _override(config: ConfigDict, field: str, text: str) -> None:
     require_known("field", [field], list(_fields(config)))
+    if field == "scale":
+        raise InputError("the scale follows the config's name, as in --config=e10:quick")
     *parents, name = field.split(".")
     for parent in parents:
         config = config[parent]
-    kind = config.get_type(name)
+    if (kind := config.get_type(name)) not in _KINDS:
+        raise InputError(f"config.{field} can only be changed in a copy of the config file")
     try:
         config[name] = (
             _sequence(text, config[name]) if kind is tuple else _PARSERS[kind].parse(text)
         )
     except (KeyError, TypeError, ValueError):
-        raise InputError(f"config.{field} takes {_KINDS.get(kind)}, not {text!r}") from None
+        raise InputError(f"config.{field} takes {_KINDS[kind]}, not {text!r}") from None
 
 
 def _sequence(text: str, default: tuple | None) -> tuple:
     """`(42, 43)`, `["A"]`, `42` and `A,C` all name a sequence, of the default's kind of item."""
     items = flags.ListParser().parse(text.strip().strip("()[]").strip().removesuffix(","))
-    parser = _PARSERS[type(default[0]) if default else str]
+    guess = int if all(item.isdecimal() for item in items) else str
+    parser = _PARSERS[type(default[0]) if default else guess]
     return tuple(parser.parse(item.strip("'\"")) for item in items)
 
 
@@ -92,5 +96,6 @@ _KINDS = {
     bool: "true or false",
     int: "a whole number",
     float: "a number",
+    str: "text",
     tuple: "a list like its default",
 }

@@ -3,13 +3,14 @@ import json
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 
 import pytest
+from distributed import Client, LocalCluster
 
-from mono_jax import InputError
+from mono_jax.errors import RunError
 from mono_jax.launcher import launch
-from mono_jax.runs import cluster
+from mono_jax.runs.cluster import cluster_pools
 from mono_jax.settings import load_config
 
 NARROW = ("--config.regimes=A", "--config.arms=practice_gbm,union_gbm", "--config.seeds=1,2,3,4")
@@ -35,8 +36,6 @@ def wait_for(find):
 
 
 def test_cluster_survives_a_killed_worker_and_gives_the_local_results(tmp_path, run_config):
-    from distributed import Client
-
     _, config = load_config("e10:smoke", NARROW)
     file = tmp_path / "scheduler.json"
     with dask(tmp_path, "scheduler", "--port=0", f"--scheduler-file={file}"):
@@ -57,6 +56,10 @@ def test_cluster_survives_a_killed_worker_and_gives_the_local_results(tmp_path, 
     assert results.equals(run_config("e10:smoke", *NARROW).results)
 
 
-def test_worker_with_other_code_is_refused():
-    with pytest.raises(InputError, match="other code"):
-        cluster._run_if_same("another digest", lambda: None)
+def test_lost_scheduler_is_explained():
+    with (
+        LocalCluster(n_workers=1, processes=False, dashboard_address=None) as local,
+        pytest.raises(RunError, match="lost its scheduler"),
+        cluster_pools(local.scheduler_address),
+    ):
+        raise CancelledError

@@ -4,13 +4,15 @@ import re
 from pathlib import Path
 
 import jax
+import nbclient
+import nbformat
 import numpy as np
 import pandas as pd
 import pytest
-from mono_jax.experiments.published import beside_paper
 from sklearn.metrics import roc_auc_score
 
 from mono_jax import InputError, open_run
+from mono_jax.experiments.published import beside_paper
 from mono_jax.report.ledger import select
 from mono_jax.runs.run import IDS, read_results
 
@@ -106,6 +108,21 @@ def test_ladder_runs_on_a_file_and_notices_when_the_file_changes(tmp_path, run_c
     assert {int(each) % 2 for each in trial.splits.test.ids} == {1}
     assert {int(each) % 2 for split in trial.splits[:2] for each in split.ids} == {0}
 
+    path = path.rename(tmp_path / "moved.csv")
+    run_config("taiwan:smoke", f"--config.data.path={path}", "--config.arms=practice_gbm")
+    assert len(open_run(run.folder).fit("practice_gbm").splits.test) == 300
+
     frame[1:].to_csv(path, index=False)
     with pytest.raises(InputError, match="has changed"):
         _ = open_run(run.folder).fit("practice_gbm").splits
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
+def test_notebook_runs_on_a_stored_run_and_retrains_none_of_it(path, run_config, monkeypatch):
+    run = run_config("e10:smoke")
+    stored = {each: each.stat().st_mtime_ns for each in run.folder.parent.glob("store/*/fit.json")}
+    monkeypatch.setenv("MONO_JAX_RUN", str(run.folder))
+    notebook = nbformat.read(path, as_version=4)
+    nbclient.execute(notebook, cwd=path.parent)
+    assert sum(len(cell.get("outputs", ())) for cell in notebook.cells) >= 2
+    assert stored == {each: each.stat().st_mtime_ns for each in stored}

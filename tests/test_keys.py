@@ -1,4 +1,5 @@
 import dataclasses
+import importlib
 import json
 import shutil
 import subprocess
@@ -11,13 +12,19 @@ import mono_jax
 from mono_jax import InputError
 from mono_jax.data.regimes import regimes
 from mono_jax.data.synthetic import Synthetic
+from mono_jax.errors import RunError
 from mono_jax.models.catalog import catalog
 from mono_jax.models.trainer import Training
-from mono_jax.runs import codec, keys
+from mono_jax.runs import codec, sources
+from mono_jax.runs.keys import Keys, require_same
 from mono_jax.runs.specs import Fit
 
 MODELS = catalog()
 FIT = Fit(Synthetic(regimes()["A"]), MODELS["exposure_rnn"], 42)
+
+
+def key(spec):
+    return Keys()(spec)
 
 
 def test_every_model_and_regime_survives_json():
@@ -33,7 +40,7 @@ def test_stored_names_cannot_build_or_import_anything_else():
 
 
 def test_equal_fits_share_a_key_and_any_change_gives_another():
-    assert keys.key(dataclasses.replace(FIT, model=MODELS["m3"])) == keys.key(FIT)
+    assert key(dataclasses.replace(FIT, model=MODELS["m3"])) == key(FIT)
     changes = [
         {"seed": 43},
         {"data": Synthetic(regimes()["B"])},
@@ -43,13 +50,13 @@ def test_equal_fits_share_a_key_and_any_change_gives_another():
         {"model": catalog(raw=True)["exposure_rnn"]},
         {},
     ]
-    assert len({keys.key(dataclasses.replace(FIT, **each)) for each in changes}) == len(changes)
+    assert len({key(dataclasses.replace(FIT, **each)) for each in changes}) == len(changes)
 
 
 def test_key_follows_the_code_that_a_fit_runs_and_no_other(tmp_path, monkeypatch):
     package = Path(mono_jax.__file__).parent
     shutil.copytree(package, tmp_path / "mono_jax", ignore=shutil.ignore_patterns("__pycache__"))
-    source = keys._source
+    source = sources._source
 
     def copied(name):
         path = source(name)
@@ -59,13 +66,11 @@ def test_key_follows_the_code_that_a_fit_runs_and_no_other(tmp_path, monkeypatch
     def key_after(file, addition):
         with (tmp_path / "mono_jax" / file).open("a") as edited:
             edited.write(addition)
-        keys._code.cache_clear()
-        keys._module.cache_clear()
-        return keys.key(FIT)
+        return key(FIT)
 
-    original = keys.key(FIT)
+    original = key(FIT)
     with monkeypatch.context() as patch:
-        patch.setattr(keys, "_source", copied)
+        patch.setattr(sources, "_source", copied)
         kept = [
             key_after("models/trainer.py", '\n# a comment\n"""A docstring."""\n'),
             key_after("models/gbm.py", "\nx = 1\n"),
@@ -79,18 +84,48 @@ def test_key_follows_the_code_that_a_fit_runs_and_no_other(tmp_path, monkeypatch
 
 def test_key_is_the_same_in_another_process():
     code = (
-        "from mono_jax.runs.keys import key; from mono_jax.data.regimes import regimes;"
-        "print(key(regimes()['H']))"
+        "from mono_jax.runs.keys import Keys; from mono_jax.data.regimes import regimes;"
+        "print(Keys()(regimes()['H']))"
     )
     printed = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout
-    assert printed.decode().strip() == keys.key(regimes()["H"])
+    assert printed.decode().strip() == key(regimes()["H"])
 
 
-def test_redefining_a_class_in_a_notebook_gives_another_key():
-    cell = "@dataclass(frozen=True)\nclass Mine:\n  def __call__(self, x): return {}"
-    found = set()
-    for body in ("x", "2 * x"):
-        namespace = {"dataclass": dataclasses.dataclass, "__name__": "builtins"}
-        exec(cell.format(body), namespace)
-        found.add(keys.key(namespace["Mine"]()))
-    assert len(found) == 2
+NOTEBOOK = """
+import flax.linen as nn
+FACTOR = {factor}
+def helper(x): return [FACTOR * each + {offset} for each in x]
+@dataclass(frozen=True)
+class Plain:
+    size: int = 1
+    def __call__(self, x): return {body}
+class Mine(nn.Module):
+    plain: Plain = Plain()
+    @nn.compact
+    def __call__(self, x): return {outer}
+"""
+
+
+def test_notebook_class_keeps_its_key_until_it_or_what_it_calls_is_redefined():
+    def run_cell(**changes):
+        namespace = {"dataclass": dataclasses.dataclass, "__name__": "__main__"}
+        usual = {"factor": 2, "offset": 0, "body": "helper(x)", "outer": "self.plain(x)"}
+        exec(NOTEBOOK.format(**usual | changes), namespace)
+        return key(namespace["Mine"]())
+
+    assert run_cell() == run_cell()
+    changes = [{}, {"factor": 3}, {"offset": 1}, {"body": "x"}, {"outer": "-self.plain(x)"}]
+    assert len({run_cell(**each) for each in changes}) == len(changes)
+
+
+def test_users_module_counts_with_what_it_takes_from_this_package(tmp_path, monkeypatch):
+    source = (
+        "import dataclasses\nfrom mono_jax import load\n@dataclasses.dataclass\nclass A: pass\n"
+    )
+    (tmp_path / "users_own.py").write_text(source)
+    monkeypatch.syspath_prepend(tmp_path)
+    modules = Keys().modules([importlib.import_module("users_own").A()])
+    assert {"users_own", "mono_jax.exact.file"} <= set(modules)
+    require_same(modules)
+    with pytest.raises(RunError, match="another version of users_own"):
+        require_same(modules | {"users_own": "edited since"})

@@ -30,6 +30,8 @@ ROOT = Path(__file__).parents[1]
         ("--config.max_rounds=0", "max_rounds must be positive"),
         ("--config.decays=1.5", "between 0 and 1"),
         ("--config.experiment=e99", "unknown experiment 'e99'"),
+        ("--config.experiment=bench", "unknown experiment 'bench'"),
+        ("--config.scale=paper", "the scale follows"),
         ("--config=e99", "unknown config 'e99'"),
         ("--config=configs/e99.py", "no config file"),
         ("--config=e10:huge", "unknown scale 'huge'"),
@@ -55,6 +57,10 @@ def test_lists_may_be_typed_in_any_usual_way(text):
 @pytest.mark.parametrize("text", ['("A",)', '("A")', "A", "['A']"])
 def test_one_name_is_a_list_of_one(text):
     assert load_config("e10", [f"--config.regimes={text}"])[1].regimes == ("A",)
+
+
+def test_empty_default_takes_numbers():
+    assert load_config("e12:quick", ["--config.sequence.g1=4,8"])[1].sequence.g1 == (4, 8)
 
 
 def test_help_imports_nothing_heavy():

@@ -12,6 +12,7 @@ from mono_jax.data.shifts import Scale
 from mono_jax.data.synthetic import Synthetic
 from mono_jax.errors import RunError
 from mono_jax.launcher import launch
+from mono_jax.models import checkpoint
 from mono_jax.models.bayes import Bayes
 from mono_jax.models.features import Features
 from mono_jax.models.gbm import Gbm
@@ -108,6 +109,30 @@ def test_full_disk_leaves_no_half_written_fit_and_the_earlier_report_whole(tmp_p
             run(tmp_path, trials())
     assert open_run(tmp_path / "run").results.equals(earlier)
     assert run(tmp_path, trials()).results.equals(run(tmp_path / "fresh", trials()).results)
+
+
+def test_disk_that_fills_under_orbax_gets_the_same_advice(tmp_path, monkeypatch):
+    resource, save = pytest.importorskip("resource"), checkpoint.save
+
+    def cramped(path, params):
+        limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (4096, limits[1]))
+        try:
+            save(path, {"large": np.random.default_rng(0).random(10_000)})
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+    monkeypatch.setattr(checkpoint, "save", cramped)
+    with pytest.raises(RunError, match="is full"):
+        run(tmp_path, trials(RNN, (1,)))
+
+
+def test_fit_that_raises_spares_its_vmapped_group(tmp_path, monkeypatch):
+    load = Synthetic.load
+    monkeypatch.setattr(Synthetic, "load", lambda self, seed: load(self, seed + 0 // (seed - 2)))
+    with pytest.raises(RunError, match="1 of 3 fits"):
+        run(tmp_path, trials(RNN), width=3)
+    assert len(list(tmp_path.glob("store/*/fit.json"))) == 2
 
 
 def test_interrupted_network_resumes_from_its_checkpoint(tmp_path, monkeypatch):

@@ -4,7 +4,7 @@ import abc
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from jaxtyping import Float
@@ -68,6 +68,9 @@ class Member(NamedTuple):
 class Model(abc.ABC):
     """How to fit. Subclass it as a frozen dataclass: its fields are its identity in the store."""
 
+    vmaps: ClassVar[bool] = False
+    """Whether `advance` gains from being given several fits at once."""
+
     @abc.abstractmethod
     def fit(self, splits: Splits, seed: int) -> Fitted:
         """Learns from `splits.train`, stops on `splits.validation`, and never reads the rest."""
@@ -78,7 +81,7 @@ class Model(abc.ABC):
 
     @property
     def program(self) -> Hashable | None:
-        """For a model that JAX compiles and vmaps, a value that is equal when the code is."""
+        """For a model that JAX compiles, a value that is equal when the code is."""
         return None
 
     def advance(self, members: Sequence[Member], seconds: float) -> list[Fitted | bytes]:

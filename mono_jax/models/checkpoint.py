@@ -3,6 +3,9 @@
 Orbax takes a second to import and workers never need it, so it is imported on first use.
 """
 
+import logging
+import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +17,16 @@ def save(path: Path, params: Any) -> None:
     """Writes a new checkpoint. An existing one is an error, and is never replaced."""
     from orbax.checkpoint import v1 as ocp
 
-    ocp.save(path.resolve(), params)
+    log = logging.getLogger("absl")
+    disabled, log.disabled = log.disabled, True  # it prints a traceback from each of its threads
+    try:
+        ocp.save(path.resolve(), params)
+    except ValueError as error:  # its storage layer gives a failed write's errno only as text
+        if code := re.search(r"os_error_code='(\d+)'", str(error)):
+            raise OSError(int(code[1]), os.strerror(int(code[1])), str(path)) from error
+        raise
+    finally:
+        log.disabled = disabled
 
 
 def load(path: Path, abstract: Any) -> Any:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import jax
 import numpy as np
@@ -30,6 +30,7 @@ CHUNK = 512
 class Neural(Model):
     """A network, what it is fed, and how it is trained: in float32, then scored in float64."""
 
+    vmaps: ClassVar[bool] = True
     network: Network
     features: Features = Features()
     training: Training = Training()

@@ -6,10 +6,10 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent import futures
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import loky
 import platformdirs
@@ -25,7 +25,8 @@ _ONE_THREAD = dict.fromkeys(("NPROC", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 _CPU = _ONE_THREAD | {"JAX_PLATFORMS": "cpu", "JAX_CPU_ENABLE_ASYNC_DISPATCH": "false"}
 # loky takes compiled code for a leak, and would restart a worker for every 300 MB of it.
 _WORKER = {"LOKY_MAX_MEMORY_LEAK_SIZE": "4e9"}
-_GPU = {"JAX_DEFAULT_MATMUL_PRECISION": "highest"}
+# Memory on demand, since a notebook that launches may hold most of the GPU itself.
+_GPU = {"JAX_DEFAULT_MATMUL_PRECISION": "highest", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,28 +44,34 @@ class Pools(NamedTuple):
     others: Pool
 
 
+class Here(futures.Executor):
+    """Runs each job as it is submitted, where a debugger and Ctrl-C can reach it."""
+
+    def submit(self, fn: Callable, /, *args: Any, **kwargs: Any) -> futures.Future:
+        (future := futures.Future[Any]()).set_result(fn(*args, **kwargs))
+        return future
+
+
 @contextlib.contextmanager
 def local_pools(workers: int | None = None, width: int | None = None) -> Iterator[Pools]:
     """Worker processes on this machine. None outlives the block, or this process.
 
     Args:
-        workers: By default, one for each core. With 0, jobs run in this process, where a
-            debugger can follow them.
+        workers: By default, one for each core. With 0, jobs run in this process.
         width: How many fits to vmap. By default `GPU_WIDTH` on a GPU. On a CPU it is one: there a
             wider group is hardly faster per fit, and waits for its slowest member.
     """
     if workers == 0:
-        with futures.ThreadPoolExecutor(1) as thread:
-            yield Pools(here := Pool([thread], width or 1), here)
+        yield Pools(here := Pool([Here()], width or 1), here)
         return
     with contextlib.ExitStack() as stack:
         cores = [stack.enter_context(_process(_CPU)) for _ in range(workers or loky.cpu_count())]
         networks = others = Pool(cores, width or 1)
-        if importlib.util.find_spec("jax_plugins"):
-            device = stack.enter_context(_process(_GPU))
-            if device.submit(_backend).result() != "cpu":
-                networks = Pool([device], width or GPU_WIDTH)
         try:
+            if importlib.util.find_spec("jax_plugins"):
+                device = stack.enter_context(_process(_GPU))
+                if device.submit(_backend).result() != "cpu":
+                    networks = Pool([device], width or GPU_WIDTH)
             yield Pools(networks, others)
         except futures.BrokenExecutor as error:
             raise RunError(

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from mono_jax.errors import InputError
 from mono_jax.models.base import Fitted, Member
+from mono_jax.runs.keys import require_same
 from mono_jax.runs.specs import Fit, Measure, Record
 
 
@@ -13,12 +14,14 @@ class Task(NamedTuple):
     """A fit and its missing measures, by key.
 
     Attributes:
+        code: The digest of each module that went into those keys.
         state: Nothing yet, a paused state, or the fitted model if only measures are missing.
     """
 
     key: str
     fit: Fit
     measures: Mapping[str, Measure]
+    code: Mapping[str, str]
     state: Fitted | bytes | None = None
 
 
@@ -44,10 +47,19 @@ def work(tasks: Sequence[Task], seconds: float) -> list[Progress]:
     except InputError:
         raise
     except Exception:
-        return [Progress(None, {}, traceback.format_exc())] * len(tasks)
+        if len(tasks) == 1:
+            return [Progress(None, {}, traceback.format_exc())]
+        return [each for task in tasks for each in work([task], seconds / len(tasks))]
     for index, state in zip(unfinished, advanced, strict=True):
         states[index] = state
     return list(map(_measure, tasks, members, states))
+
+
+def work_elsewhere(tasks: Sequence[Task], seconds: float) -> list[Progress]:
+    """`work`, in a process that imports its own copy of the code."""
+    for task in tasks:
+        require_same(task.code)
+    return work(tasks, seconds)
 
 
 def _measure(task: Task, member: Member, state: Fitted | bytes | None) -> Progress:

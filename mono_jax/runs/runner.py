@@ -1,17 +1,16 @@
 """Makes whatever the trials ask for and the store lacks."""
 
-import functools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from concurrent import futures
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tqdm import tqdm
 
 from mono_jax.errors import RunError
 from mono_jax.models.base import Fitted
-from mono_jax.runs import keys
-from mono_jax.runs.executors import Pools
-from mono_jax.runs.jobs import Progress, Task, work
+from mono_jax.runs.executors import Here, Pools
+from mono_jax.runs.jobs import Progress, Task, work, work_elsewhere
+from mono_jax.runs.keys import Keys
 from mono_jax.runs.schedule import Schedule
 from mono_jax.runs.specs import Cell, Trial
 from mono_jax.runs.store import Store
@@ -30,17 +29,19 @@ class Entry(NamedTuple):
 
 def plan(trials: Iterable[Trial], store: Store) -> tuple[list[Entry], list[Task]]:
     """The trials' entries, and one task for each distinct fit that has work left."""
-    key: Callable[[Any], str] = functools.cache(keys.key)
+    key = Keys()
     entries = []
     tasks: dict[str, Task] = {}
     for cell, replicate, fit, measures in trials:
         entry = Entry(cell, replicate, key(fit), {name: key(m) for name, m in measures.items()})
         entries.append(entry)
-        stored = store.fit(entry.fit)
+        if stored := store.fit(entry.fit):
+            store.follow_files(stored, fit)
         missing = {key(m): m for m in measures.values() if not store.has_record(entry.fit, key(m))}
         if not stored or (missing and not stored.summary.diverged):
             earlier = tasks[entry.fit].measures if entry.fit in tasks else {}
-            tasks[entry.fit] = Task(entry.fit, fit, {**earlier, **missing})
+            wanted = {**earlier, **missing}
+            tasks[entry.fit] = Task(entry.fit, fit, wanted, key.modules([fit, *wanted.values()]))
     return entries, list(tasks.values())
 
 
@@ -61,7 +62,8 @@ def execute(
         while True:
             for worker in list(idle):
                 if group := [_resumed(task, store) for task in schedule.take(worker)]:
-                    running[worker.submit(work, group, seconds)] = worker, group
+                    job = work if isinstance(worker, Here) else work_elsewhere
+                    running[worker.submit(job, group, seconds)] = worker, group
                     idle.remove(worker)
             if not running:
                 break

@@ -25,7 +25,7 @@ class Schedule:
             alike[task.fit.model, task.fit.data.shape].append(task)
         self._waiting: list[list[Task]] = []
         for same in alike.values():
-            width = pools.networks.width if same[0].fit.model.program else 1
+            width = pools.networks.width if same[0].fit.model.vmaps else 1
             self._waiting += [same[first : first + width] for first in range(0, len(same), width)]
         random.Random(0).shuffle(self._waiting)
 

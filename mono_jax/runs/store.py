@@ -38,17 +38,17 @@ class StoredFit:
         self.folder = folder
 
     @functools.cached_property
-    def _header(self) -> dict[str, Any]:
+    def header(self) -> dict[str, Any]:
         return read_versioned(self.folder / "fit.json")
 
     @functools.cached_property
     def spec(self) -> Fit:
         """The data, the model and the seed."""
-        return codec.decode(self._header["spec"])
+        return codec.decode(self.header["spec"])
 
     @property
     def summary(self) -> Summary:
-        return Summary(**self._header["summary"])
+        return Summary(**self.header["summary"])
 
     @functools.cached_property
     def model(self) -> Fitted:
@@ -93,7 +93,7 @@ class Store:
             try:
                 yield
             except OSError as error:
-                if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
                     raise
                 raise RunError(
                     f"the disk that holds {self.folder.parent} is full. Finished fits are stored; "
@@ -123,6 +123,12 @@ class Store:
             summary = dataclasses.asdict(model.summary)
             write_versioned(folder / "fit.json", spec=codec.encode(fit), summary=summary)
         self._paused(key).unlink(missing_ok=True)
+
+    def follow_files(self, stored: StoredFit, fit: Fit) -> None:
+        """A data file is known by its content, so one that has moved changes only the spec."""
+        if (spec := codec.encode(fit)) != stored.header["spec"]:
+            with self._staged(stored.folder / "fit.json") as path:
+                write_versioned(path, **stored.header | {"spec": spec})
 
     def put_record(self, key: str, measure: str, record: Record) -> None:
         with self._staged(self.folder / key / f"{measure}.npz") as path:
