@@ -69,7 +69,7 @@ def _tables(config: ConfigDict) -> Iterator[Trial]:
             for n in settings.depths
         }
         metric = "l2" if regression else "binary_logloss"
-        trees = Gbm(Features(), max_rounds=config.max_rounds, constraint="basic", metric=metric)
+        trees = Gbm(Features(), max_rounds=config.max_rounds, metric=metric)
         arms[Cell(name, "", GBM)] = Bagged(trees, standardise=regression)
         for (cell, model), seed in itertools.product(arms.items(), config.seeds):
             yield Trial(cell, seed, Fit(data, model, seed), measures)

@@ -53,24 +53,32 @@ class Benchmark:
             if not (found := sorted(Path(folder).resolve().glob(f"{name}-{part}.csv*"))):
                 raise InputError(f"{folder} has no {name}-{part}.csv")
             paths.append(str(found[0]))
-        return cls(name, tuple(paths), tuple(map(digest, paths)))
+        benchmark = cls(name, tuple(paths), tuple(map(digest, paths)))
+        benchmark.load(0)  # so that a fault is found before any training
+        return benchmark
 
     @property
     def shape(self) -> Self:
         return self
 
-    def load(self, seed: int) -> Splits:
-        train, test = map(functools.partial(_read, self.name), self.paths, self.digests)
+    @functools.cached_property
+    def splits(self) -> Splits:
+        """Once read, the rows travel with this to the workers."""
+        train, test = map(self._read, self.paths, self.digests)
         return Splits(train, train[:0], test)
 
+    def load(self, seed: int) -> Splits:
+        return self.splits
 
-@functools.lru_cache(maxsize=8)
-def _read(name: str, path: str, expected: str) -> Histories:
-    if digest(path) != expected:
-        raise InputError(f"{path} has changed since this fit was made")
-    frame, directions = pd.read_csv(path), TASKS[name].directions
-    if lacking := {OUTCOME, *directions} - set(frame):
-        raise InputError(f"{path} has no column {min(lacking)!r}")
-    outcome = frame.pop(OUTCOME).to_numpy(np.float64)
-    columns = tuple(Column(each, directions.get(each, 0)) for each in frame)
-    return Histories.from_table(frame.to_numpy(np.float64), columns, outcome)
+    def _read(self, path: str, expected: str) -> Histories:
+        if digest(path) != expected:
+            raise InputError(f"{path} has changed since this fit was made")
+        try:
+            frame, directions = pd.read_csv(path, dtype=np.float64), TASKS[self.name].directions
+        except ValueError as error:
+            raise InputError(f"{path} is not a table of numbers: {error}".strip()) from None
+        if lacking := {OUTCOME, *directions} - set(frame):
+            raise InputError(f"{path} has no column {min(lacking)!r}")
+        outcome = frame.pop(OUTCOME).to_numpy()
+        columns = tuple(Column(each, directions.get(each, 0)) for each in frame)
+        return Histories.from_table(frame.to_numpy(), columns, outcome)

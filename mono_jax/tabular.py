@@ -29,7 +29,7 @@ class _MonotoneNet(BaseEstimator):
 
     Args:
         directions: +1, −1 or 0 (free): one for all columns, or one for each, or a mapping from
-            the names or positions of some columns, which leaves the rest free.
+            some columns' names (an array's are 0, 1, …), which leaves the rest free.
         depth, width, dropout: See `MonoStack`.
         members: The networks averaged. Each stops early on its own fold of the training rows.
         patience: A member stops after this many epochs without a gain on its fold, or on a large
@@ -85,7 +85,7 @@ class _MonotoneNet(BaseEstimator):
     ) -> Self:
         x = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan")
         check_consistent_length(x, y, weight, group)
-        columns = self._columns()
+        columns = self._columns(list(getattr(X, "columns", range(x.shape[1]))))
         rows = Histories.from_table(x, columns, y).replace(
             weight=None if weight is None else _weights(weight),
             group=None if group is None else column_or_1d(group),
@@ -104,12 +104,11 @@ class _MonotoneNet(BaseEstimator):
         x = validate_data(self, X, reset=False, dtype=np.float64, ensure_all_finite="allow-nan")
         return self.model_.logits(Histories.from_table(x, self.columns_))
 
-    def _columns(self) -> tuple[Column, ...]:
-        positions = range(self.n_features_in_)
-        names, given = list(getattr(self, "feature_names_in_", positions)), self.directions
-        if isinstance(given, Mapping):
-            require_known("column", given, dict.fromkeys([*names, *positions]))
-            given = [given.get(name, given.get(at, 0)) for at, name in enumerate(names)]
+    def _columns(self, names: list[Any]) -> tuple[Column, ...]:
+        given: Any = self.directions
+        if hasattr(given, "keys"):  # a pandas Series too
+            require_known("column", dict(given), names)
+            given = [given.get(name, 0) for name in names]
         if np.shape(given) not in ((), (len(names),)):
             raise InputError(f"there are {len(names)} columns, and {np.size(given)} directions")
         return tuple(map(Column, map(str, names), np.broadcast_to(given, len(names)).tolist()))

@@ -59,6 +59,13 @@ def test_classifier_keeps_its_labels_and_takes_gaps_in_a_pipeline():
     assert roc_auc_score(y == "yes", probability[:, 1]) > 0.98
 
 
+def test_directions_are_found_by_name_whatever_holds_them():
+    frame, truth = table(40)
+    frame.columns, directions = [1, 2, 0], pd.Series({2: -1, 1: 1})
+    model = MonotoneNetRegressor(directions, **SMALL, max_epochs=1).fit(frame, truth)
+    assert [column.direction for column in model.columns_] == [1, -1, 0]
+
+
 def test_members_never_validate_on_a_group_that_they_train_on(monkeypatch):
     rows = Histories.from_array(np.ones((60, 2)), np.arange(60) % 2)
     rows = rows.replace(group=np.arange(60) // 4, ids=np.arange(60))
@@ -76,6 +83,7 @@ def test_members_never_validate_on_a_group_that_they_train_on(monkeypatch):
         ({"directions": [1, -1]}, [0, 1] * 5, "3 columns, and 2 directions"),
         ({"directions": [1, 2, 0]}, [0, 1] * 5, "direction of 'income'"),
         ({"members": 11}, [0, 1] * 5, "11 members need as many samples"),
+        ({"dropout": 20}, [0, 1] * 5, "dropout must be"),
         ({}, [1] * 10, "only one class"),
         ({}, [0, 1, 2, 1, 0] * 2, "Only binary"),
     ],

@@ -86,6 +86,8 @@ class MonoLinear(nn.Module):
         """The map itself, for callers that apply it inside a loop."""
         require_known("mode", [self.mode], MODES)
         require_positive(self, "features")
+        if not 0 <= self.dropout < 1:
+            raise InputError(f"dropout must be at least 0 and below 1, not {self.dropout}")
         kernel_init, bias_init = self._defaults()
         kernel = self.param("kernel", self.kernel_init or kernel_init, (fan_in, self.features)).T
         bias = self.param("bias", self.bias_init or bias_init, (self.features,))[:, None]
