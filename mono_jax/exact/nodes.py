@@ -106,7 +106,8 @@ class Table(Node):
     @functools.cached_property
     def pieces(self) -> np.ndarray:
         """`segments` by the number of knots at or below v, so that v needs no clipping."""
-        pieces = np.insert(self.segments, 0, [0.0, self.values[0], 0.0, self.values[0]], axis=1)
+        below = [[0.0], [self.values[0]], [0.0], [self.values[0]]]
+        pieces = np.concatenate([below, self.segments], axis=1)
         pieces[0, -1] = 0.0  # the outer pieces are flat, and v − 0 cannot overflow
         return pieces
 

@@ -16,6 +16,7 @@ from mono_jax.cofit.scorer.quadratic import Quadratic, freedom
 from mono_jax.cofit.scorer.rows import Rows, Source
 from mono_jax.cofit.scorer.terms import Term
 from mono_jax.cofit.scorer.timing import HATS, Timing, best_timing, block_starts, hats, within
+from mono_jax.exact.arrays import apply
 from mono_jax.exact.nodes import Above, Node, Reduce
 from mono_jax.statistics.library import LongestRun, Statistic
 
@@ -161,6 +162,9 @@ class Timed(Feature):
     def node(self) -> Node:  # type: ignore[override]
         return self.timing.apply(self.inner)
 
+    def values(self, rows: Rows) -> Float[np.ndarray, " row"]:
+        return np.asarray(apply(self.node, {}, [rows.recent(self.inner)])[0], np.float64)
+
     @property
     def grain(self) -> float:
         """Old steps weigh next to nothing, and a ramp that narrow would be too steep to tune."""
@@ -209,7 +213,7 @@ class Channel(Timed):
 
     def tangents(self, rows: Rows, term: Term) -> Float[np.ndarray, "m row"]:
         """How the log-odds move with each of g's rises, and with smooth changes of w."""
-        weights, steps = self.timing.weights(), np.array(rows.steps(self.inner), np.float32)
+        weights, steps = self.timing.weights(), np.array(rows.recent(self.inner), np.float32)
         shifts = (weights.max() * hats(len(steps), HATS)).astype(np.float32) @ steps
         parts = np.concatenate([_ramp_sums(self.source, weights)[self.rises > 0], shifts])
         return parts * term.slopes().astype(np.float32)[None, :]
@@ -264,7 +268,7 @@ def _best_cut(feature: Cut, rows: Rows, lens: Lens) -> Cut:
 
 def _best_timing(feature: Timed, rows: Rows, lens: Lens) -> Timing:
     length, weights = feature.source.length, feature.timing.weights()
-    parts, starts = np.array(rows.steps(feature.inner), np.float32), block_starts(length)
+    parts, starts = np.array(rows.recent(feature.inner), np.float32), block_starts(length)
     if len(starts) < length:
         sizes = np.diff(starts, append=length)
         parts = (np.add.reduceat(parts, starts) / sizes[0]).astype(np.float32)

@@ -6,6 +6,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from jaxtyping import Float, Int
 
+from mono_jax.cofit.scorer.quadratic import block
+
 STALE = 0.15
 """A Hessian is kept until the log-odds have moved this far, in root mean square."""
 DAMPING = 1e-5
@@ -34,12 +36,12 @@ class Hessian(NamedTuple):
         self, design: np.ndarray, places: Int[np.ndarray, " p"], folds: Sequence[slice]
     ) -> Self:
         """For another design, whose ramps were at `places` here. Only those at −1 are computed."""
-        grams, new = self.grams[:, places][:, :, places], np.flatnonzero(places < 0)
+        grams, new = block(self.grams, places), np.flatnonzero(places < 0)
         for gram, fold in zip(grams, folds, strict=True) if len(new) else ():
             x, weights = design[:, fold], self.curvatures[None, fold]
             rows = np.zeros((len(design), len(new)))
-            for block in _blocks(x.shape[1]):
-                rows += x[:, block] @ (x[new, block] * weights[:, block]).T
+            for part in _blocks(x.shape[1]):
+                rows += x[:, part] @ (x[new, part] * weights[:, part]).T
             rows[new, np.arange(len(new))] *= 1 + DAMPING
             rows[new] = 0.5 * (rows[new] + rows[new].T)
             gram[:, new], gram[new] = rows, rows.T
@@ -52,8 +54,8 @@ def weighted_gram(
     """X·diag(w)·Xᵀ, damped, from float32 blocks added in float64."""
     gram, roots = np.zeros((len(design), len(design))), np.sqrt(weights)[None, :]
     for rows in _blocks(len(weights)):
-        block = design[:, rows] * roots[:, rows]
-        gram += block @ block.T
+        scaled = design[:, rows] * roots[:, rows]
+        gram += scaled @ scaled.T
     gram.flat[:: len(gram) + 1] *= 1 + DAMPING
     return gram
 

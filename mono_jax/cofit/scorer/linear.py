@@ -25,8 +25,8 @@ BARRED = 1e12
 
 def widen(
     fit: Fit, terms: Sequence[Term], bar: float, listed: Bool[np.ndarray, "fold term"] | None = None
-) -> Fit:
-    """`fit` with `terms` under the best ridge, or `fit` itself.
+) -> tuple[Fit, float]:
+    """`fit` with `terms` under the best ridge, or `fit` itself; and the held-out nats gained.
 
     Args:
         bar: The held-out nats that the terms must gain. The first terms of a flat fit must pass the
@@ -34,18 +34,20 @@ def widen(
         listed: If the terms, of one ramp each, were chosen on the outcome: those that were chosen
             without each fold. A fold's loss is measured with these alone.
     """
+    if not terms:
+        return fit, 0.0
     bare = [term.replace(prior=Ridge(np.inf)) for term in terms]
     wide = fit.successor([*fit.terms, *bare], wake=set(bare).__contains__)
     spans = wide.spans[len(fit.terms) :]
     best = _best_ridge(fit, wide, slice(spans[0].start, None), listed)
     evidence = weigh(best.gains, 0.0, fit.sample.weight)
     if evidence.margin - best.surprise < bar or not (fit.terms or evidence.accepted):
-        return fit
+        return fit, 0.0
     prior = Ridge(best.deviation)
     ridged = [
         t.replace(prior=prior, rises=best.theta[s]) for t, s in zip(terms, spans, strict=True)
     ]
-    return fit.or_better(wide.refit([*fit.terms, *ridged], wake=True))
+    return fit.or_better(wide.refit([*fit.terms, *ridged], wake=True)), evidence.margin
 
 
 class _Trial(NamedTuple):

@@ -19,7 +19,7 @@ from scipy.linalg import lapack
 
 from mono_jax.cofit.scorer.hessian import DAMPING, weighted_gram
 from mono_jax.cofit.scorer.newton import Fit
-from mono_jax.cofit.scorer.quadratic import Quadratic, freedom
+from mono_jax.cofit.scorer.quadratic import Quadratic, block, freedom
 from mono_jax.cofit.scorer.terms import Term
 
 
@@ -34,14 +34,14 @@ class Local:
         self.fit, self.price = fit, fit.sample.price
         self._curvatures = fit.hessian.curvatures
         self._active = np.flatnonzero(fit.free | (fit.theta > 0))
-        gram = (fit.hessian.grams.sum(axis=0) + fit.precision())[self._active][:, self._active]
+        gram = block(fit.hessian.grams.sum(axis=0) + (precision := fit.precision()), self._active)
         self._tangents = np.concatenate([fit.design[:0], *tangents])
         if tangents:
             shared = self._shared(self._tangents)[: len(gram)]
             own = weighted_gram(self._tangents, self._curvatures) + np.eye(len(self._tangents))
             gram = np.block([[gram, shared], [shared.T, own]])
         self._whiten = lapack.dtrtri(np.linalg.cholesky(gram), lower=1)[0]
-        slopes = (fit.design @ fit.residuals - fit.precision() @ fit.theta)[self._active]
+        slopes = (fit.design @ fit.residuals - precision @ fit.theta)[self._active]
         self._slack = self._whiten @ np.append(slopes, self._tangents @ fit.residuals)
 
     def quadratic(self, columns: Float[np.ndarray, "m row"]) -> Quadratic:

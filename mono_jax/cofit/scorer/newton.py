@@ -16,7 +16,7 @@ from jaxtyping import Float
 
 from mono_jax.cofit.scorer.hessian import Hessian
 from mono_jax.cofit.scorer.priors import Smooth
-from mono_jax.cofit.scorer.quadratic import Quadratic
+from mono_jax.cofit.scorer.quadratic import Quadratic, block
 from mono_jax.cofit.scorer.rows import Sample
 from mono_jax.cofit.scorer.terms import Term
 
@@ -129,7 +129,7 @@ class Fit:
         for index in sorted(curved, key=lambda k: self.terms[k].heights().std()):
             rest, fewer = kept.copy(), np.zeros(len(theta))
             rest[self.spans[index]] = False
-            others = Quadratic(model.gram[rest][:, rest], model.slope[rest])
+            others = Quadratic(block(model.gram, np.flatnonzero(rest)), model.slope[rest])
             fewer[rest] = others.maximise(self.free[rest], theta[rest])
             if model.value(theta) - model.value(fewer) < (self.terms[index].charge or 0.0):
                 kept, theta = rest, fewer

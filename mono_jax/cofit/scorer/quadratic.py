@@ -35,7 +35,7 @@ class Quadratic(NamedTuple):
         for _ in range(MAX_PIVOTS):
             theta = np.zeros(len(slope))
             if len(index := np.flatnonzero(support)):
-                theta[index] = lapack.dposv(gram[index][:, index].T, slope[index], overwrite_a=1)[1]
+                theta[index] = lapack.dposv(block(gram, index).T, slope[index], overwrite_a=1)[1]
             wrong = np.where(support, theta < 0, slope - gram @ theta > 1e-6) > free
             if (count := int(np.count_nonzero(wrong))) == 0:
                 break
@@ -44,7 +44,12 @@ class Quadratic(NamedTuple):
         return np.where(free, theta, np.maximum(theta, 0))
 
 
+def block(grams: np.ndarray, index: np.ndarray) -> np.ndarray:
+    """These rows and columns of the last two axes. `take` is twice as quick as indexing."""
+    return grams.take(index, axis=-2).take(index, axis=-1)
+
+
 def freedom(gram: np.ndarray, precision: np.ndarray, active: np.ndarray) -> np.ndarray:
     """The effective degrees of freedom of each active coefficient: diag((G + P)⁻¹G)."""
-    block = np.ix_(active, active)
-    return np.diag(np.linalg.solve(gram[block] + precision[block], gram[block]))
+    gram, precision = (block(each, np.flatnonzero(active)) for each in (gram, precision))
+    return np.diag(np.linalg.solve(gram + precision, gram))

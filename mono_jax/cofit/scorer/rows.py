@@ -78,6 +78,7 @@ class Rows(Sample):
     def __init__(self, histories: Histories, order: np.ndarray, fold: np.ndarray) -> None:
         super().__init__(histories, order, fold)
         self._leaves: dict[Node, Steps] = {}
+        self._recent: dict[Node, Steps] = {}
         raw = inputs_of(histories[order])
         self.sources: list[Source] = []
         for column in histories.series + histories.columns:
@@ -93,6 +94,12 @@ class Rows(Sample):
         if node in self._leaves:
             return self._leaves[node]
         return apply(node, {}, [self.steps(parent) for parent in node.parents])
+
+    def recent(self, node: Node) -> Steps:
+        """`steps`, for a node that will soon be wanted again. The last two are kept."""
+        if node not in self._recent:
+            self._recent = dict([*self._recent.items()][-1:]) | {node: self.steps(node)}
+        return self._recent[node]
 
     def _source(self, column: Column, raw: np.ndarray) -> Source:
         gap = np.isnan(raw)

@@ -70,13 +70,12 @@ class ScorerTiers:
     def open_linear(self, fit: Fit) -> Fit:
         """Offers the fixed statistics and then, if a pair has passed the gate, batches of pairs."""
         paired = any(isinstance(term.feature, Pair) for term in fit.terms)
-        if self._fixed:
-            fit = widen(fit, self._fixed, LENIENCE if paired else SIMPLICITY)
+        fit, _ = widen(fit, self._fixed, LENIENCE if paired else SIMPLICITY)
         for _ in range(BATCHES * paired):
             terms, listed = Screen(self._local(fit), self._fixed, nested=True).best_by_fold()
-            if not terms or (wider := widen(fit, terms, LENIENCE, listed)) is fit:
+            fit, gain = widen(fit, terms, LENIENCE, listed)
+            if gain < SIMPLICITY:
                 break
-            fit = wider
         return fit
 
     def _grow(self, fit: Fit) -> Fit:
