@@ -101,6 +101,8 @@ class ScorerTiers:
         return Local(fit, tangents) if tangents else self._local(fit)
 
     def _pair(self, fit: Fit) -> Fit:
+        if any(isinstance(term.feature, Pair) and not term.curved for term in fit.terms):
+            return fit  # the linear tier has taken the best of them
         terms, refusals = Screen(self._local(fit), self._fixed).best(), 0
         while terms and refusals < REFUSALS:
             local = self._local(fit)
