@@ -96,11 +96,12 @@ def test_plotted_time_weights_are_the_models():
 
 
 def test_wide_frames_work_in_pipelines_and_cross_validation():
-    x, y, _ = peak_and_level()
+    x, y, logits = peak_and_level()
     frame, words = pd.DataFrame(x, columns=list("abcdef")), np.array(["good", "late"])[y]
     schema = Schema(outcome="late", series={"x": 1}, steps={"x": list("abcdef")})
     for model in (make_pipeline(StandardScaler(), MonotoneScorer()), MonotoneScorer(schema)):
-        assert cross_val_score(model, frame, words, cv=2, scoring="roc_auc").min() > 0.8
+        aucs = cross_val_score(model, frame, words, cv=2, scoring="roc_auc")
+        assert aucs.mean() > roc_auc_score(y, logits) - 0.02
     fitted = MonotoneScorer(schema).fit(frame, words)
     assert np.mean(fitted.predict(frame[list("fedcba")]) == words) > 0.75
 

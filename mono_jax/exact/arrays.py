@@ -4,7 +4,7 @@ Its shortcuts depend on the block, but none changes a bit of any result.
 """
 
 import collections
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from jaxtyping import Float
@@ -134,9 +134,9 @@ def compute(roots: Sequence[Node], histories: Histories) -> Float[np.ndarray, "r
     return result
 
 
-def score(logit: Add, histories: Histories) -> Float[np.ndarray, " entity"]:
-    """`compute` of a sum, which adds each term as soon as it is known."""
-    result, order = np.empty(len(histories)), ancestry(*logit.sources)
+def score(nodes: Iterable[Node], logit: Add, histories: Histories) -> Float[np.ndarray, " entity"]:
+    """`compute` of a sum, which adds each term as soon as it is known. `nodes` is its ancestry."""
+    result, order = np.empty(len(histories)), [node for node in nodes if node is not logit]
     for rows, inputs in _blocks(histories):
         result[rows] = accumulate(logit.bias, logit.weights, _stream(logit.sources, order, inputs))
     return result

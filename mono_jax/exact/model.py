@@ -116,7 +116,7 @@ class ExactModel:
         """The log-odds."""
         if len(histories := self.histories(x)) <= FEW_ROWS:
             return np.array(score_each(self.facts, self.logit, histories), np.float64)
-        return score(self.logit, histories)
+        return score(self.facts, self.logit, histories)
 
     def predict_proba(self, x: Any) -> Float[np.ndarray, "entity 2"]:
         """The probabilities of no event and of the event."""
