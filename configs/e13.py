@@ -1,7 +1,7 @@
 """E13: one-shot fitting against co-fitting, for blocks and charts and for the scorer.
 
-    python launch.py --config=configs/e13.py          # under two minutes on one core
-    python launch.py --config=configs/e13.py:quick    # under a minute
+    python launch.py --config=configs/e13.py          # under a minute on one core
+    python launch.py --config=configs/e13.py:quick    # about ten seconds
 
 Expect no difference between the two where frames are orthogonal, and a one-shot error that climbs
 with their overlap while the co-fit's stays level. Expect the one-shot scorer about 0.02 AUC behind
@@ -9,6 +9,7 @@ where no fixed statistic is the true one (G, K), and the co-fitted scorer at the
 """
 
 from ml_collections import ConfigDict
+
 from mono_jax.configs._base import by_scale, synthetic
 
 

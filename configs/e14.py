@@ -1,13 +1,14 @@
 """E14: one scorer, with no settings, against the model that the paper picks for each regime.
 
-    python launch.py --config=configs/e14.py          # under ten minutes on two cores
-    python launch.py --config=configs/e14.py:quick    # under two minutes
+    python launch.py --config=configs/e14.py          # about six minutes on one core
+    python launch.py --config=configs/e14.py:quick    # under a minute
 
 Expect the scorer within 0.002 AUC of the attainable ceiling on every regime and at every decay,
-within 0.01 with 1,000 rows, and above 0.84 on regime C with its inputs scaled by 8.
+within 0.01 with 1,000 rows, and near 0.84 on regime C with its inputs scaled by 8.
 """
 
 from ml_collections import ConfigDict
+
 from mono_jax.configs._base import by_scale, synthetic
 
 
