@@ -74,7 +74,7 @@ class Neural(Model):
         inputs = [self.network.admit(featuriser.apply(each), featuriser.free) for each in splits]
         placed: Any = knots.place(*(each.series for each in inputs))
         rows = [
-            Rows(self.network.encode(x, placed), split.labels, split.weights / split.weights.mean())
+            Rows(self.network.encode(x, placed), split.labels, split.weights / split.weights.mean())  # type: ignore[arg-type]
             for x, split in zip(inputs, splits, strict=True)
         ]
         train, validation = map(trainer.pad, rows)

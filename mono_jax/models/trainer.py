@@ -55,8 +55,8 @@ class Rows(NamedTuple):
     """One split, encoded."""
 
     encoded: Encoded
-    labels: Float[Array | np.ndarray, " entity"]
-    weights: Float[Array | np.ndarray, " entity"]
+    labels: Float[Array, " entity"]
+    weights: Float[Array, " entity"]
 
 
 class Padded(NamedTuple):

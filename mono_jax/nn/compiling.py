@@ -12,6 +12,7 @@ import jax
 _SMALL = {
     "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT",
     "xla_backend_optimization_level": 1,
+    "xla_cpu_prefer_vector_width": 512,
 }
 # The older emitters compile in half the time, and their code runs a third slower.
 _BRIEF = _SMALL | {"xla_cpu_use_fusion_emitters": False}

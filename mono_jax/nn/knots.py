@@ -32,8 +32,7 @@ def interpolate(
 ) -> Float[Array, "*rows"]:
     """The piecewise-linear function through `table`, at positions from `locate`."""
     cell = jnp.minimum(position.astype(jnp.int32), len(table) - 2)
-
-    def look_up(values: Array) -> Array:
-        return values.at[cell].get(mode="promise_in_bounds", wrap_negative_indices=False)
-
-    return look_up(table) + (position - cell) * look_up(jnp.diff(table))
+    # One look-up of both numbers, so that the gradient is one scatter and not two.
+    lines = jnp.stack([table[:-1], jnp.diff(table)], axis=1)
+    line = lines.at[cell].get(mode="promise_in_bounds", wrap_negative_indices=False)
+    return line[..., 0] + (position - cell) * line[..., 1]

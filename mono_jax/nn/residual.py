@@ -135,7 +135,9 @@ class MonoStack(nn.Module):
         def forward(h: Units) -> Units:
             h = first(h)
             if blocks is not None:
-                h, _ = jax.lax.scan(lambda h, block: (block(h), None), h, blocks)
+                # Computing a block again for its gradient is quicker than storing its insides.
+                step = jax.checkpoint(lambda h, block: (block(h), None), prevent_cse=False)
+                h, _ = jax.lax.scan(step, h, blocks)
             bend = _activation(self.mode, self.activation) if self.mode == "simplex" else None
             return last(both_ways(bend, h))
 
