@@ -18,10 +18,7 @@ from mono_jax.statistics.library import Ewma, Value
 
 FAR = "beyond 99% of the training data"
 _EWMA = "from 0, each step makes it decay · itself + the step's value"
-_FORMULAS: dict[type, str] = {
-    Both: "times a·b, of the two ramps below",
-    Either: "times 1 − (1 − a)(1 − b), of the two ramps below",
-}
+_LOGIC = "times this, of the ramps below: a AND b is a·b, and a OR b is 1 − (1 − a)(1 − b)"
 
 
 @dataclass(frozen=True)
@@ -81,7 +78,7 @@ def points_table(model: ExactModel, scale: Scale = Scale()) -> pl.DataFrame:
             for value, attribute, height in _knots(model, term.node):
                 lines.append(Line(number, term.description, value, attribute, rate * height))
         else:
-            formula = _FORMULAS.get(type(term.node), "times its value")
+            formula = _LOGIC if isinstance(term.node, Both | Either) else "times its value"
             lines.append(Line(number, term.description, attribute=formula, points=rate))
         for node in reversed(ancestry(term.node)):
             lines += (
