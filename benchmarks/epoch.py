@@ -5,19 +5,18 @@ An epoch is the paper's: 50,000 × 24 in batches of 256 with Adam, then the loss
 validation rows. Compilation is left out. Needs the `benchmark` extra and a C++ compiler.
 """
 
-import os
+from timing import one_core, seconds
 
-os.environ.update(dict.fromkeys(("NPROC", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"))
-os.environ["JAX_PLATFORMS"] = "cpu"
+one_core()
 
-import statistics
-import time
+import itertools
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import peers
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 from mono_jax.data.histories import Splits
@@ -35,37 +34,20 @@ EPOCHS, SEED, BATCH = 12, 0, 256
 MODEL = Neural(exposure_rnn(), Features(raw=True))
 
 
-class Mlp(nn.Module):
-    def __init__(self, layers: dict[str, Any]) -> None:
-        super().__init__()
-        shapes = [np.shape(layer["theta"])[-2:] for layer in layers.values()]
-        pairs = list(zip(layers.values(), shapes, strict=True))
-        self.thetas = nn.ParameterList(_tensor(each["theta"]).reshape(s) for each, s in pairs)
-        self.biases = nn.ParameterList(_tensor(each["bias"]).ravel() for each, _ in pairs)
-
-    def forward(self, h: Tensor) -> Tensor:
-        for index, (theta, bias) in enumerate(zip(self.thetas, self.biases, strict=True)):
-            h = functional.linear(h.tanh() if index else h, functional.softplus(theta), bias)
-        return h
-
-
-class Plain(nn.Module):
-    """Equations 3 and 4 as they are printed."""
+class Plain(peers.Exposure):
+    """With our initial weights."""
 
     def __init__(self, params: dict[str, Any]) -> None:
         super().__init__()
-        self.g1, self.g2 = (Mlp(params[f"channel_{i}"]["transform"]) for i in range(2))
-        self.head = Mlp(params["readout"])
-        self.decay = nn.Parameter(_tensor(params["channel_0"]["decay"]))
+        ours = params["channel_0"]["transform"], params["channel_1"]["transform"], params["readout"]
+        for mlp, layers in zip((*self.g1, *self.g2, self.head), ours, strict=True):
+            for theta, bias, layer in zip(mlp.thetas, mlp.biases, layers.values(), strict=True):
+                theta.data = _tensor(layer["theta"]).reshape(theta.shape)
+                bias.data = _tensor(layer["bias"]).ravel()
+        self.decay.data = _tensor(params["channel_0"]["decay"])
 
     def encode(self, x: np.ndarray) -> list[Tensor]:
-        return [_tensor(x)]
-
-    def forward(self, x: Tensor, *_: Tensor) -> Tensor:
-        decay, e, m = self.decay.sigmoid(), self.g1(x[:, :1]), self.g2(x[:, :1])
-        for step in x[:, 1:].split(1, dim=1):
-            e, m = decay * e + self.g1(step), torch.maximum(m, self.g2(step))
-        return self.head(torch.cat([e, m], dim=1))[:, 0]
+        return [_tensor(x[..., None])]
 
 
 class ClosedForm(Plain):
@@ -75,12 +57,12 @@ class ClosedForm(Plain):
         return [_tensor(x), _tensor(x.max(axis=1, keepdims=True))]
 
     def increments(self, x: Tensor) -> Tensor:
-        return self.g1(x[..., None])[..., 0]
+        return self.g1[0](x[..., None])[..., 0]
 
     def forward(self, x: Tensor, *peak: Tensor) -> Tensor:
         weights = self.decay.sigmoid() ** torch.arange(x.shape[1] - 1.0, -1.0, -1.0)
         e = (self.increments(x) * weights).sum(dim=1, keepdim=True)
-        return self.head(torch.cat([e, self.g2(*peak)], dim=1))[:, 0]
+        return self.head(torch.cat([e, self.g2[0](*peak)], dim=1))
 
 
 class Tabulated(ClosedForm):
@@ -95,7 +77,7 @@ class Tabulated(ClosedForm):
         return [_tensor(knots.locate(x, self.placed)), super().encode(x)[1]]
 
     def increments(self, x: Tensor) -> Tensor:
-        table, cell = self.g1(self.knots)[:, 0], x.long().clamp(max=knots.KNOTS - 2)
+        table, cell = self.g1[0](self.knots)[:, 0], x.long().clamp(max=knots.KNOTS - 2)
         return table[cell] + (x - cell) * table.diff()[cell]
 
 
@@ -107,7 +89,7 @@ def time_torch(model: Plain, splits: Splits, compiled: bool) -> tuple[float, flo
     optimiser = torch.optim.Adam(model.parameters(), MODEL.training.learning_rate, fused=compiled)
 
     def loss(labels: Tensor, *inputs: Tensor) -> Tensor:
-        return functional.binary_cross_entropy_with_logits(model(*inputs), labels)
+        return functional.binary_cross_entropy_with_logits(model(*inputs)[:, 0], labels)
 
     fast = torch.compile(loss, dynamic=False) if compiled else loss
 
@@ -121,8 +103,8 @@ def time_torch(model: Plain, splits: Splits, compiled: bool) -> tuple[float, flo
         with torch.no_grad():
             fast(*validation).item()
 
-    seconds = _median_seconds(epoch)
-    return seconds, auc(Predictions(model(*test[1:]).detach().numpy(), splits.test.labels))
+    spent = _median_seconds(epoch)
+    return spent, auc(Predictions(model(*test[1:])[:, 0].detach().numpy(), splits.test.labels))
 
 
 def time_jax(params: dict[str, Any], splits: Splits) -> tuple[float, float]:
@@ -131,22 +113,20 @@ def time_jax(params: dict[str, Any], splits: Splits) -> tuple[float, float]:
     problem = MODEL.problem(Member(splits, SEED), featuriser)
     epochs = trainer.epochs(MODEL.network, MODEL.training, [problem], [trainer.start(params)])
     states = []
-    seconds = _median_seconds(lambda _: states.append(next(epochs)[0]))
+    spent = _median_seconds(lambda _: states.append(next(epochs)[0]))
     [state] = trainer.unstack(states[-1])
     fitted = FittedNeural(Scorer(MODEL.network, featuriser, state.params), Summary())
-    return seconds, auc(Predictions(fitted.logits(splits.test), splits.test.labels))
+    return spent, auc(Predictions(fitted.logits(splits.test), splits.test.labels))
 
 
 def main() -> None:
-    if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
     splits = Synthetic(regimes()["C"]).load(SEED)
     params = MODEL.initial_params(MODEL.features.fit(splits.train), SEED)
     ours = time_jax(params, splits)
     print(f"{'version':40}{'ms/epoch':>10}{'÷ ours':>8}{'test AUC':>10}")
 
-    def show(name: str, seconds: float, score: float) -> None:
-        print(f"{name:40}{1e3 * seconds:10.1f}{seconds / ours[0]:8.1f}{score:10.4f}", flush=True)
+    def show(name: str, spent: float, score: float) -> None:
+        print(f"{name:40}{1e3 * spent:10.1f}{spent / ours[0]:8.1f}{score:10.4f}", flush=True)
 
     show("mono-jax", *ours)
     show("PyTorch, plain", *time_torch(Plain(params), splits, compiled=False))
@@ -156,12 +136,9 @@ def main() -> None:
 
 def _median_seconds(epoch: Callable[[int], None]) -> float:
     """Over all epochs but the first, which compiles."""
-    seconds = []
-    for index in range(EPOCHS):
-        began = time.perf_counter()
-        epoch(index)
-        seconds.append(time.perf_counter() - began)
-    return statistics.median(seconds[1:])
+    epoch(0)
+    index = itertools.count(1)
+    return seconds(lambda: epoch(next(index)), repeats=EPOCHS - 1)
 
 
 def _tensor(x: Any) -> Tensor:

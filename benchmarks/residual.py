@@ -3,12 +3,15 @@
     python benchmarks/residual.py
 
 The protocol is that of mononet's table (512 × 8, width 32, blocks of two layers), in float32 for
-all. Each JAX back end gets the whole loop in one jit. Needs the `benchmark` extra.
+all. NNX is timed as Flax's guide trains it, one jitted step at a time, and also with the whole
+loop in one jit, as ours is. Needs the `benchmark` extra.
 """
 
 from timing import one_core, seconds
 
 one_core()
+
+from typing import Any
 
 import jax
 import mononet.jax
@@ -44,26 +47,42 @@ def mononet_torch() -> None:
         adam.step()
 
 
-GRAPH, PARAMS = nnx.split(nnx.Sequential(*layers(mononet.jax, rngs=nnx.Rngs(0))))
+NETWORK = nnx.Sequential(*layers(mononet.jax, rngs=nnx.Rngs(0)))
+GRAPH, PARAMS = nnx.split(NETWORK)
+ADAM = optax.adam(RATE)
+
+
+@nnx.jit
+def nnx_step(network: nnx.Module, optimiser: nnx.Optimizer) -> None:
+    optimiser.update(network, nnx.grad(nnx_loss)(network))
+
+
+def nnx_loss(network: Any) -> Any:
+    return optax.squared_error(network(X)[:, 0], Y).mean()
+
+
+def nnx_by_step() -> None:
+    optimiser = nnx.Optimizer(network := nnx.clone(NETWORK), ADAM, wrt=nnx.Param)
+    for _ in range(STEPS):
+        nnx_step(network, optimiser)
+    jax.block_until_ready(nnx.state(network))
 
 
 @jax.jit
-def mononet_nnx(params: nnx.State) -> nnx.State:
-    def loss(params: nnx.State) -> jax.Array:
-        return optax.squared_error(nnx.merge(GRAPH, params)(X)[:, 0], Y).mean()
-
+def nnx_in_one_jit(params: Any) -> Any:
     def step(_: int, carry: tuple) -> tuple:
-        update, state = adam.update(jax.grad(loss)(carry[0]), carry[1])
+        gradient = jax.grad(lambda params: nnx_loss(nnx.merge(GRAPH, params)))(carry[0])
+        update, state = ADAM.update(gradient, carry[1])
         return optax.apply_updates(carry[0], update), state
 
-    adam = optax.adam(RATE)
-    return jax.lax.fori_loop(0, STEPS, step, (params, adam.init(params)))[0]
+    return jax.lax.fori_loop(0, STEPS, step, (params, ADAM.init(params)))[0]
 
 
 def main() -> None:
     runs = {
         "mononet, PyTorch": mononet_torch,
-        "mononet, NNX": lambda: jax.block_until_ready(mononet_nnx(PARAMS)),
+        "mononet, NNX": nnx_by_step,
+        "mononet, NNX, loop in one jit": lambda: jax.block_until_ready(nnx_in_one_jit(PARAMS)),
     }
     stacks = {
         "default, depth 32": MonoStack(depth=DEPTH),
@@ -75,7 +94,7 @@ def main() -> None:
         runs[f"mono-jax, {name}"] = lambda stack=stack: Descent(stack).fit(SPLITS, 0)  # type: ignore[misc]
     print(f"{'':32}{'train s':>9}{'compile s':>11}")
     for name, run in runs.items():
-        first, later = seconds(run), seconds(run, repeats=3)
+        first, later = seconds(run), seconds(run, repeats=2)
         print(f"{name:32}{later:9.2f}{max(first - later, 0):11.2f}", flush=True)
 
 
