@@ -1,6 +1,6 @@
 """E12: deep monotone residual networks. Whether depth trains, and whether it then helps.
 
-    python launch.py --config=configs/e12.py --config.tables.path=FOLDER   # ten minutes
+    python launch.py --config=configs/e12.py --config.tables.path=FOLDER   # seven minutes
     python launch.py --config=configs/e12.py:quick                         # under two minutes
 
 Expect mononet's blocks at a held-out MSE near 0.08 on its target, which least squares matches, and
