@@ -18,7 +18,7 @@ from timing import cost
 LAUNCH = Path(__file__).parents[1] / "launch.py"
 SHARED_OUT = (
     "--config=e10",
-    "--config.regimes=B,E",
+    "--config.regimes=B,E,G,K",
     "--config.arms=practice_gbm,steelman_gbm,raw_lags_gbm",
 )
 
@@ -41,7 +41,7 @@ def main(scratch: Path) -> None:
     for workers in (1, 2):
         options = {"threads_per_worker": 1, "dashboard_address": None, "env": {"NPROC": "1"}}
         with LocalCluster(n_workers=workers, **options) as cluster:
-            name, address = f"30 GBMs on {workers} of dask's workers", cluster.scheduler_address
+            name, address = f"60 GBMs on {workers} of dask's workers", cluster.scheduler_address
             times.append(launch(name, scratch / str(workers), *SHARED_OUT, f"--cluster={address}"))
     print(f"Two workers are {times[0] / times[1]:.2f} times as fast as one.")
 

@@ -8,6 +8,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
+from sklearn.utils.estimator_checks import check_estimator
 
 from mono_jax import Histories, InputError, MonotoneNetClassifier, MonotoneNetRegressor
 from mono_jax.data.histories import Splits
@@ -59,6 +60,15 @@ def test_classifier_keeps_its_labels_and_takes_gaps_in_a_pipeline():
     assert roc_auc_score(y == "yes", probability[:, 1]) > 0.98
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+@pytest.mark.parametrize("kind", [MonotoneNetClassifier, MonotoneNetRegressor])
+def test_passes_scikit_learns_checks(kind):
+    model = kind(0, depth=0, width=8, members=2, learning_rate=0.03, max_epochs=60)
+    reason = "a repeated row falls into other folds and batches than a weighted one"
+    unequal = {"check_sample_weight_equivalence_on_dense_data": reason}
+    check_estimator(model, expected_failed_checks=unequal)
+
+
 def test_directions_are_found_by_name_whatever_holds_them():
     frame, truth = table(40)
     frame.columns, directions = [1, 2, 0], pd.Series({2: -1, 1: 1})
@@ -82,7 +92,7 @@ def test_members_never_validate_on_a_group_that_they_train_on(monkeypatch):
         ({"directions": {"dept": 1}}, [0, 1] * 5, "unknown column 'dept'"),
         ({"directions": [1, -1]}, [0, 1] * 5, "3 columns, and 2 directions"),
         ({"directions": [1, 2, 0]}, [0, 1] * 5, "direction of 'income'"),
-        ({"members": 11}, [0, 1] * 5, "11 members need as many samples"),
+        ({"members": 11}, [0, 1] * 5, "too few for 11 members"),
         ({"dropout": 20}, [0, 1] * 5, "dropout must be"),
         ({}, [1] * 10, "only one class"),
         ({}, [0, 1, 2, 1, 0] * 2, "Only binary"),

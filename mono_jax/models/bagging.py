@@ -40,7 +40,7 @@ class Bagged(Model):
     def fit(self, splits: Splits, seed: int) -> "FittedBagged":
         rows = splits.train[splits.train.weights > 0]
         if (count := units(rows).max(initial=-1) + 1) < self.members:
-            raise InputError(f"{self.members} members need as many samples or groups, not {count}")
+            raise InputError(f"{count} samples or groups are too few for {self.members} members")
         centre, spread = 0.0, 1.0
         if self.standardise:
             centre, spread = float(rows.labels.mean()), float(rows.labels.std()) or 1.0
