@@ -1,6 +1,6 @@
 """E1: monotone by construction (claim C1).
 
-    python launch.py --config=configs/e1.py          # hours, nearly all for the penalised nets
+    python launch.py --config=configs/e1.py          # half an hour, mostly for the penalised nets
     python launch.py --config=configs/e1.py:quick    # under two minutes
 
 Expect no violation from any monotone model or dropout mask, and thousands from each of the

@@ -1,6 +1,6 @@
 """E10: learned against hand-crafted monotone aggregation (claim C8).
 
-    python launch.py --config=configs/e10.py          # under an hour on two cores
+    python launch.py --config=configs/e10.py          # under half an hour on two cores
     python launch.py --config=configs/e10.py:quick    # under two minutes
 
 Expect the exposure RNN at the attainable ceiling on regimes A–E and level with the best grid,

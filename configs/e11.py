@@ -1,6 +1,6 @@
 """E11: what one learned channel can emulate (claim C7).
 
-    python launch.py --config=configs/e11.py          # about five minutes
+    python launch.py --config=configs/e11.py          # a few minutes
     python launch.py --config=configs/e11.py:quick    # under two minutes
 
 Expect a rank correlation near 1 with every separable statistic, about 0.95 with a window's mean,

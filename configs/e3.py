@@ -1,6 +1,6 @@
 """E3: what the constraint costs (claim C3).
 
-    python launch.py --config=configs/e3.py          # about half an hour on two cores
+    python launch.py --config=configs/e3.py          # a quarter of an hour on two cores
     python launch.py --config=configs/e3.py:quick    # under two minutes
 
 Expect the exposure RNN level with the unconstrained RNN and LSTM on every core regime.

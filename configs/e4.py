@@ -1,6 +1,6 @@
 """E4: robustness to shift (claim C4a).
 
-    python launch.py --config=configs/e4.py          # about ten minutes, or one after E3
+    python launch.py --config=configs/e4.py          # a few minutes, or under one after E3
     python launch.py --config=configs/e4.py:quick    # under two minutes
 
 Expect no violation from the monotone models at any severity, the static aggregate flat under

@@ -1,6 +1,6 @@
 """E5: robustness to missing values (claim C4b), and mask-aware decay.
 
-    python launch.py --config=configs/e5.py          # about fifteen minutes, or five after E3
+    python launch.py --config=configs/e5.py          # a few minutes, or two after E3
     python launch.py --config=configs/e5.py:quick    # under two minutes
 
 Expect gaps to cost the exposure RNN no more than they cost the unconstrained nets. Only long

@@ -1,6 +1,6 @@
 """E7: the guarantee under 48 designs (claim C6).
 
-    python launch.py --config=configs/e7.py          # about twenty minutes on two cores
+    python launch.py --config=configs/e7.py          # under ten minutes on two cores
     python launch.py --config=configs/e7.py:quick    # under two minutes
 
 Expect no violation, and AUC to vary by about 0.035 on regime A and hardly at all on B and D.

@@ -1,6 +1,6 @@
 """E8: which statistics suffice (claim C7).
 
-    python launch.py --config=configs/e8.py          # about half an hour on two cores
+    python launch.py --config=configs/e8.py          # a quarter of an hour on two cores
     python launch.py --config=configs/e8.py:quick    # under two minutes
 
 Expect the learned states to stand in for a sum, a count and a peak (regimes F, J and N), and to

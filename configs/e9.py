@@ -1,6 +1,6 @@
 """E9: claims C1 and C3 at four sizes.
 
-    python launch.py --config=configs/e9.py          # hours, nearly all for the large LSTM
+    python launch.py --config=configs/e9.py          # long, nearly all for the large LSTM
     python launch.py --config=configs/e9.py:quick    # under two minutes
 
 Expect parity with the LSTM from the small tier up. The tiny tier cannot bend its input, and so

@@ -2,7 +2,7 @@
 
     python launch.py --config=configs/taiwan.py --config.data.path=taiwan.csv.gz
 
-It takes under three minutes on two cores. Expect an AUC near 0.78 from the grid GBMs, and the
+It takes about a minute on two cores. Expect an AUC near 0.78 from the grid GBMs, and the
 exposure RNN within 0.01 of them. docs/experiments.md describes the file, which derives from
 "Default of Credit Card Clients" (Yeh and Lien 2009; UCI 350; CC BY 4.0).
 """
