@@ -16,10 +16,9 @@ from .arms import LADDER, STEELMAN, UNION
 from .bench import CEILING, RNN
 from .e10_claim import distance_from_grid
 from .e10_results import Verdicts
+from .layout import RINGS, prose
 from .published import RULE, agreement
 from .styles import styles
-
-RINGS = "Bands are one standard deviation over seeds; rings are figures that the paper prints."
 
 
 def blocks(results: pd.DataFrame, verdicts: Verdicts) -> Iterator[Block]:
@@ -54,10 +53,7 @@ def blocks(results: pd.DataFrame, verdicts: Verdicts) -> Iterator[Block]:
         digits=3,
         name="table19",
     )
-    yield Heading("Figures from the paper's prose")
-    quoted = text.dropna(subset="paper_mean")
-    ids = ["regime", "condition", "model", "metric"]
-    yield pivot(quoted, "Each figure that the paper quotes outside its tables.", ids, "experiment")
+    yield from prose(results)
 
 
 def with_verdicts(results: pd.DataFrame, verdicts: Verdicts) -> pd.DataFrame:

@@ -25,13 +25,13 @@ from mono_jax.runs.specs import Cell, Trial
 from . import e13_blocks
 from .bench import CEILING, Bench, describe
 from .e13_blocks import COFIT, ERRORS, GAP, GATE, GAUSSIAN, LINEAR, ONE_SHOT, SHELL
+from .study import NOT_RUN
 
 STYLES = {
     LINEAR: {"color": "#999999", "ls": "--"},
     ONE_SHOT: {"color": "#d55e00"},
     COFIT: {"color": "#111111"},
 }
-NOT_RUN = "This run lacks the trials."
 
 
 @dataclass(frozen=True)

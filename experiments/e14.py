@@ -23,6 +23,7 @@ from mono_jax.runs.specs import Trial
 
 from .arms import REPAIRS
 from .bench import CEILING, RNN, Bench, describe
+from .study import NOT_RUN
 
 SCORER, PICK = "scorer", "paper_pick"
 SHORTFALL = f"{SCORER}-{CEILING}"
@@ -101,7 +102,7 @@ def report(run: Run, config: ConfigDict) -> Report:
 def _claim(results: pd.DataFrame) -> Claim:
     def at_least(rule: str, bound: float, rows: pd.DataFrame, sign: int = 1) -> Clause:
         if rows.empty:
-            return Clause(rule, "This run lacks the trials.", None)
+            return Clause(rule, NOT_RUN, None)
         worst = rows.loc[(sign * rows["mean"]).idxmin()]
         evidence = f"{worst['mean']:.5f} ({worst['regime']})"
         return Clause(rule, evidence, bool(sign * worst["mean"] >= sign * bound))
