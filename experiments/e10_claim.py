@@ -15,7 +15,7 @@ from mono_jax.statistics.grids import DECAYS
 from .arms import GBMS, GRID_GBMS, RAW_LAGS, STEELMAN
 from .bench import RNN
 from .e10_results import Verdicts, against, gap
-from .study import NOT_RUN
+from .study import NOT_RUN, judged
 
 STATEMENT = (
     "Learned aggregation is level with hand-crafted grids when data is plentiful, and better where "
@@ -77,7 +77,7 @@ def _parity(ledger: Ledger, verdicts: Verdicts, regimes: Sequence[str]) -> Claus
         for verdict in against(ledger, "18", Cell(regime, "", RNN), [arm]).values()
     ]
     complete = bool(alone) and len(alone) == len(regimes) * len(GBMS)
-    return _clause(rule, tally, Verdict.LOSS not in alone, complete)
+    return judged(rule, tally, Verdict.LOSS not in alone, complete)
 
 
 def _wins(ledger: Ledger, rule: str, cells: Sequence[Cell], rivals: Sequence[str]) -> Clause:
@@ -89,9 +89,4 @@ def _wins(ledger: Ledger, rule: str, cells: Sequence[Cell], rivals: Sequence[str
         for rival, verdict in verdicts.items()
     )
     won = all(verdict is Verdict.WIN for verdict in verdicts.values())
-    return _clause(rule, evidence, won, len(verdicts) == len(cells) * len(rivals))
-
-
-def _clause(rule: str, evidence: str, holds: bool, complete: bool) -> Clause:
-    """Part of the evidence can refute a clause, but only all of it can uphold one."""
-    return Clause(rule, evidence or NOT_RUN, None if holds and not complete else holds)
+    return judged(rule, evidence, won, len(verdicts) == len(cells) * len(rivals))

@@ -100,6 +100,11 @@ def minus(first: Scores, second: Scores) -> Scores:
     return {each: first[each] - second[each] for each in first if each in second}
 
 
+def judged(rule: str, evidence: str, holds: bool, complete: bool) -> Clause:
+    """Part of the evidence can refute a clause, but only all of it can uphold one."""
+    return Clause(rule, evidence or NOT_RUN, None if holds and not complete else holds)
+
+
 def every(
     rule: str, figures: Mapping[str, float], holds: Callable[[float], bool], form: str = "+.4f"
 ) -> Clause:
@@ -114,8 +119,7 @@ def every(
     text = ", ".join(evidence)
     if len(known) > _LISTED:
         text = f"{passed} of {len(known)} hold, from {' to '.join(evidence)}"
-    outcome = False if passed < len(known) else True if len(known) == len(figures) else None
-    return Clause(rule, f"{text}.", outcome)
+    return judged(rule, f"{text}.", passed == len(known), complete=len(known) == len(figures))
 
 
 def guarantee(study: Study, cells: Sequence[Cell]) -> list[Clause]:

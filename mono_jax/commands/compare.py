@@ -37,11 +37,10 @@ def register(commands: Any) -> None:
 
 
 def main(arguments: argparse.Namespace) -> None:
-    import jax
-
+    from mono_jax.runs.executors import leave_gpu_to_workers
     from mono_jax.workflow.comparison import compare
 
-    jax.config.update("jax_platforms", "cpu")  # A GPU belongs to its worker.
+    leave_gpu_to_workers()
     folds = arguments.folds
     run = compare(
         arguments.config,

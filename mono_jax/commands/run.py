@@ -33,11 +33,10 @@ def main(arguments: argparse.Namespace) -> None:
             raise InputError(f"--{name} must be at least {least}, not {count}")
     name, config = load_config(arguments.config, arguments.overrides)
 
-    import jax
-
     from mono_jax.launcher import launch
+    from mono_jax.runs.executors import leave_gpu_to_workers
 
-    jax.config.update("jax_platforms", "cpu")  # A GPU belongs to its worker.
+    leave_gpu_to_workers()
     run = launch(
         config,
         arguments.workdir / name,

@@ -52,6 +52,13 @@ class Here(futures.Executor):
         return future
 
 
+def leave_gpu_to_workers() -> None:
+    """Keeps this process on the CPU. For commands only: a notebook may want the GPU itself."""
+    import jax
+
+    jax.config.update("jax_platforms", "cpu")
+
+
 @contextlib.contextmanager
 def local_pools(workers: int | None = None, width: int | None = None) -> Iterator[Pools]:
     """Worker processes on this machine. None outlives the block, or this process.
