@@ -35,8 +35,9 @@ def base(experiment: str, scale: str) -> ConfigDict:
 
 
 def synthetic(experiment: str, scale: str) -> ConfigDict:
-    """`base`, with the sizes of the generated splits."""
+    """`base`, with the sizes of the generated splits, and the start that the paper leaves open."""
     config = base(experiment, scale)
+    config.initial_weight = config_dict.placeholder(float)  # None is 1/fan-in
     config.data = ConfigDict()
     config.data.train = by_scale(scale, 50_000, 3000, 400)
     config.data.validation = by_scale(scale, 10_000, 1000, 200)

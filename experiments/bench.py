@@ -4,12 +4,13 @@ import dataclasses
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+import flax.linen as nn
 from ml_collections import ConfigDict
 
 from mono_jax.data.regimes import regimes
 from mono_jax.data.shifts import Shift
 from mono_jax.data.synthetic import Synthetic
-from mono_jax.errors import require_known
+from mono_jax.errors import InputError, require_known
 from mono_jax.models.base import Model
 from mono_jax.models.bayes import Bayes
 from mono_jax.models.catalog import catalog
@@ -22,6 +23,7 @@ from mono_jax.runs.specs import Cell, Fit, Measure, Trial
 
 RNN = "exposure_rnn"
 CEILING = "bayes"
+MAX_INITIAL_WEIGHT = 10
 
 
 class Bench:
@@ -35,6 +37,12 @@ class Bench:
             self.training, raw=True, length=self.length, max_rounds=config.max_rounds
         )
         self._sizes = config.data.to_dict()
+        self._initial_weight = weight = config.get("initial_weight")
+        if weight is not None and not 0 < weight <= MAX_INITIAL_WEIGHT:
+            raise InputError(
+                f"config.initial_weight must be above 0 and at most {MAX_INITIAL_WEIGHT}, "
+                f"not {weight}"
+            )
 
     def data(self, name: str, /, **changes: Any) -> Synthetic:
         """A named regime's data. `changes` replace fields, such as `regime` or `subsample`."""
@@ -69,8 +77,9 @@ class Bench:
             usual: dict[str, Measure] = {"predictions": Predict(shift)}
             if arm != CEILING:
                 usual["audit"] = Audit(shift, raw=True)
+            model = _starting_near(self._initial_weight, models[arm])
             for seed in self.seeds:
-                fit = Fit(data, models[arm], seed)
+                fit = Fit(data, model, seed)
                 yield Trial(Cell(regime, condition, arm), seed, fit, measures or usual)
 
 
@@ -81,6 +90,21 @@ def describe(config: ConfigDict) -> str:
         f"Seeds {seeds}; {data.train:,} training, {data.validation:,} validation and "
         f"{data.test:,} test histories of {data.length} steps."
     )
+    if weight := config.get("initial_weight"):
+        text += f" The weights of monotone layers start near {weight:g}, not 1/fan-in."
     if config.scale == "paper":
         return text
     return f"{text} This is the {config.scale} scale: its figures will not match the paper's."
+
+
+def _starting_near(weight: float | None, spec: Any) -> Any:
+    """The spec, with this `initial_weight` in each of its modules that takes one."""
+    if isinstance(spec, tuple):
+        return tuple(_starting_near(weight, each) for each in spec)
+    if weight is None or not isinstance(spec, Neural | nn.Module):
+        return spec
+    names = (field.name for field in dataclasses.fields(spec) if field.init)
+    parts = {name: _starting_near(weight, getattr(spec, name)) for name in names}
+    if "initial_weight" in parts:
+        parts["initial_weight"] = weight
+    return dataclasses.replace(spec, **parts)

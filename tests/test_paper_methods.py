@@ -2,6 +2,7 @@
 
 from types import SimpleNamespace
 
+import jax
 import numpy as np
 import pandas as pd
 import pytest
@@ -18,10 +19,12 @@ from mono_jax.data.synthetic import Synthetic
 from mono_jax.evaluation import subsets
 from mono_jax.evaluation.information import information, quantile_bins
 from mono_jax.evaluation.uncertainty import aurc, pool, spearman
+from mono_jax.experiments.bench import Bench
 from mono_jax.experiments.published import beside_paper
 from mono_jax.experiments.study import every
 from mono_jax.runs import bases, gaps
 from mono_jax.runs.run import IDS
+from mono_jax.settings import load_config
 from mono_jax.statistics.library import Ewma, Sum, fold
 
 
@@ -145,3 +148,23 @@ def test_audit_of_gaps_catches_a_fill_that_is_not_monotone(monkeypatch):
     for fill in gaps.FILLS:
         [found] = from_arrays(gaps.AuditFilled(Scattered(0.3), fill, ("random",))(total, splits, 0))
         assert (found.violations > 0) == (fill == "mirrored")
+
+
+def fit_of(arm, *overrides):
+    return next(Bench(load_config("e3:smoke", overrides)[1]).trials("A", "", [arm])).fit
+
+
+@pytest.mark.parametrize(("arm", "layers"), [("m3", 9), ("practice_mlp", 3), ("generic_elman", 6)])
+def test_initial_weight_reaches_every_monotone_layer(arm, layers):
+    fit = fit_of(arm, "--config.initial_weight=4")
+    featuriser = fit.model.features.fit(fit.data.load(fit.seed).train)
+    leaves = jax.tree.leaves_with_path(fit.model.initial_params(featuriser, fit.seed))
+    thetas = [leaf for path, leaf in leaves if path[-1].key in ("theta", "recurrent")]
+    assert len(thetas) == layers
+    for theta in thetas:
+        np.testing.assert_allclose(np.logaddexp(0, theta), 4, atol=0.5)
+
+
+@pytest.mark.parametrize("arm", ["lstm", "practice_lattice", "practice_gbm", "bayes"])
+def test_initial_weight_refits_no_other_model(arm):
+    assert fit_of(arm, "--config.initial_weight=4") == fit_of(arm)

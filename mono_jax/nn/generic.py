@@ -26,6 +26,7 @@ class GenericRNN(Network):
 
     width: int = 32
     activation: str = "tanh"
+    initial_weight: float | None = None
 
     def state(self, x: Steps) -> Units:
         """h_T."""
@@ -34,12 +35,17 @@ class GenericRNN(Network):
     @nn.compact
     def decode(self, encoded: Inputs, knots: Knots = None) -> Float[Array, " entity"]:
         state = self.state(jnp.moveaxis(encoded.series, 0, -1))
-        head = MonotoneMLP(activation=self.activation)
+        head = MonotoneMLP(activation=self.activation, initial_weight=self.initial_weight)
         return head(jnp.concatenate([state, encoded.static.T]).T)[:, 0]
+
+    @nn.nowrap
+    def dense(self, name: str) -> MonotoneDense:
+        """A layer of T_in."""
+        return MonotoneDense(self.width, self.initial_weight, name=name)
 
     def unfold(self, update: Callable[[Units, Units], Units], x: Steps) -> Units:
         """Runs h ← update(h, the hidden layer of T_in at xₜ), from h = 0."""
-        embed = MonotoneDense(self.width, name="embed").affine(x.shape[1])
+        embed = self.dense("embed").affine(x.shape[1])
 
         def step(h: Units, x: Array) -> tuple[Units, None]:
             return update(h, ACTIVATIONS[self.activation](embed(x))), None
@@ -54,14 +60,14 @@ class AccumulatorBank(GenericRNN):
         pooled = self.unfold(lambda h, hidden: Ewma(DECAY).step(jnp, (h,), hidden)[0], x)
         # The last layer of T_in is affine, so it is applied once, to the weighted mean over time.
         mass = sum(DECAY**lag for lag in range(len(x)))
-        return mass * MonotoneDense(self.width, name="drive")(pooled / mass)
+        return mass * self.dense("drive")(pooled / mass)
 
 
 class Elman(GenericRNN):
     """hₜ = tanh(softplus(Θ)·hₜ₋₁ + T_in(xₜ))."""
 
     def state(self, x: Steps) -> Units:
-        drive = MonotoneDense(self.width, name="drive").affine(self.width)
-        theta = self.param("recurrent", near(DECAY / self.width), (self.width, self.width))
-        weights = jax.nn.softplus(theta)
+        drive = self.dense("drive").affine(self.width)
+        start = near(self.initial_weight or DECAY / self.width)
+        weights = jax.nn.softplus(self.param("recurrent", start, (self.width, self.width)))
         return self.unfold(lambda h, hidden: jnp.tanh(weights @ h + drive(hidden)), x)

@@ -39,14 +39,19 @@ class Affine(NamedTuple):
 
 
 class MonotoneDense(nn.Module):
-    """An affine map whose weights, softplus(Θ), are positive and start near 1/fan-in."""
+    """An affine map whose weights, softplus(Θ), are positive.
+
+    They start near `initial_weight`. The default, 1/fan-in, makes each output a mean of the inputs.
+    """
 
     features: int
+    initial_weight: float | None = None
 
     @nn.compact
     def affine(self, fan_in: int) -> Affine:
         """The map itself, for callers that apply it at every step of a loop."""
-        theta = self.param("theta", near(1 / fan_in), (self.features, fan_in))
+        start = near(self.initial_weight or 1 / fan_in)
+        theta = self.param("theta", start, (self.features, fan_in))
         bias = self.param("bias", _uniform(-(fan_in**-0.5), fan_in**-0.5), (self.features, 1))
         return Affine(jax.nn.softplus(theta), bias)
 
@@ -64,16 +69,18 @@ class MonotoneMLP(nn.Module):
         activation: A key of `ACTIVATIONS`.
         dropout: The share of hidden units dropped when a "dropout" key is supplied. All rows and
             steps share one mask, so each draw is itself a monotone network (corollary 1).
+        initial_weight: What every weight starts near. By default, 1/fan-in.
     """
 
     hidden: tuple[int, ...] = (16, 8)
     activation: str = "tanh"
     dropout: float = 0.0
+    initial_weight: float | None = None
 
     @nn.compact
     def __call__(self, x: Float[Array, "*rows input"]) -> Float[Array, "*rows 1"]:
         h = x.reshape(-1, x.shape[-1]).T
         dropout = nn.Dropout(self.dropout, (1,), deterministic=not self.has_rng("dropout"))
         for width in self.hidden:
-            h = dropout(ACTIVATIONS[self.activation](MonotoneDense(width)(h)))
-        return MonotoneDense(1)(h).reshape(*x.shape[:-1], 1)
+            h = dropout(ACTIVATIONS[self.activation](MonotoneDense(width, self.initial_weight)(h)))
+        return MonotoneDense(1, self.initial_weight)(h).reshape(*x.shape[:-1], 1)
