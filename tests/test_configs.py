@@ -9,10 +9,12 @@ import nbformat
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 from mono_jax import InputError, open_run
 from mono_jax.experiments.published import beside_paper
+from mono_jax.models.inspection import channels
 from mono_jax.report.ledger import select
 from mono_jax.runs.run import IDS, read_results
 
@@ -68,6 +70,23 @@ def test_e10_tunes_on_validation_rows(run_config):
         picked.append(scores[max(scores)])
     row = select(run.results, regime="C", condition="tuned=true", model="practice_gbm")
     assert row["mean"].item() == pytest.approx(np.mean(picked))
+
+
+def test_e6_control_scores_are_linear_in_the_states_and_the_papers_are_not(run_config):
+    run = run_config("e6:smoke")
+
+    def residual(condition):
+        trial = run.fit("exposure_rnn", "A", condition, seed=42)
+        x = trial.splits.test.values[:, :, 0]
+        states = [each.states(x)[:, -1] for each in channels(trial.model)]
+        design = np.column_stack([np.ones(len(x)), *states])
+        return np.linalg.lstsq(design, trial.predictions.logits)[1].item()
+
+    assert residual("activation=tanh;head=linear") < 1e-8 < residual("activation=tanh")
+    trials = run.fits("exposure_rnn", "A", "activation=tanh;head=linear")
+    decays = [expit(trial.params["channel_0"]["decay"]) for trial in trials]
+    row = select(run.results, condition="activation=tanh;head=linear", metric="learned_decay")
+    assert row["mean"].item() == pytest.approx(np.mean(decays))
 
 
 def test_every_kind_of_stored_fit_reproduces_its_predictions(run_config):
