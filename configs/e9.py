@@ -1,10 +1,10 @@
 """E9: claims C1 and C3 at four sizes.
 
-    python launch.py --config=configs/e9.py          # long, nearly all for the large LSTM
+    python launch.py --config=configs/e9.py          # about 50 minutes on two cores
     python launch.py --config=configs/e9.py:quick    # under two minutes
 
 Expect parity with the LSTM from the small tier up. The tiny tier cannot bend its input, and so
-trails by about 0.01 AUC on regime A however long it trains.
+trails by nearly 0.01 AUC on regime A however long it trains. The large LSTM is most of the cost.
 """
 
 from ml_collections import ConfigDict

@@ -127,7 +127,7 @@ def _exhibits(results: pd.DataFrame) -> Iterator[Block]:
     place = ["condition", "regime"]
     shown = results[results["metric"] != "test_pairs"]
     caption = "Size, AUC and violations, and the paired difference with its 95% interval."
-    yield table(shown, "15", caption, place, ["model", "metric"])
+    yield table(shown, "15", caption, ["regime", "model", "metric"], "condition")
     text = select(results, table="text")
     diagnostic = text["condition"].str.contains(";")
     others = select(text[~diagnostic], metric="auc")
