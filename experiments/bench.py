@@ -91,7 +91,7 @@ def describe(config: ConfigDict) -> str:
         f"{data.test:,} test histories of {data.length} steps."
     )
     if weight := config.get("initial_weight"):
-        text += f" The weights of monotone layers start near {weight:g}, not 1/fan-in."
+        text += f" Any monotone MLP or recurrence has weights that start near {weight:g}."
     if config.scale == "paper":
         return text
     return f"{text} This is the {config.scale} scale: its figures will not match the paper's."

@@ -85,11 +85,11 @@ class Recovery:
 def trials(config: ConfigDict) -> Iterator[Trial]:
     bench = Bench(config)
     run = functools.partial(bench.trials, measures={"predictions": Predict()})
+    require_known("activation", [*config.activations, *config.get("linear_head", ())], ACTIVATIONS)
     for suffix, activations, head in (
         ("", config.activations, None),
-        (LINEAR, config.get("linear_head", ()), MonotoneMLP(hidden=())),
+        (LINEAR, _controlled(config), MonotoneMLP(hidden=())),
     ):
-        require_known("activation", activations, ACTIVATIONS)
         for activation in activations:
             mlp = MonotoneMLP(activation=activation)
             arm = {RNN: bench.neural(exposure_rnn(g1=mlp, g2=mlp, head=head))}
@@ -105,7 +105,7 @@ def report(run: Run, config: ConfigDict) -> Report:
     usual = _recover(study, "10", config.activations)
     for decay in config.decays:
         usual.misses[f"tanh at {decay:g}"] = _decay(study, "text", _swept(decay)) - decay
-    linear = _recover(study, "text", config.get("linear_head", ()), LINEAR)
+    linear = _recover(study, "text", _controlled(config), LINEAR)
 
     def exhibits(results: pd.DataFrame) -> Iterator[Block]:
         yield _figure("figure5", "Figure 5. The learned transforms", usual.curves)
@@ -120,6 +120,11 @@ def report(run: Run, config: ConfigDict) -> Report:
     if linear.curves:
         claims.append(Claim("C5 under a linear head", CONTROL, linear.clauses()))
     return publish("recovering the mechanism", study, config, claims, exhibits)
+
+
+def _controlled(config: ConfigDict) -> list[str]:
+    """The activations that are fitted under a linear head too."""
+    return [each for each in config.activations if each in config.get("linear_head", ())]
 
 
 def _recover(study: Study, number: str, activations: Sequence[str], suffix: str = "") -> Recovery:

@@ -7,6 +7,7 @@ import pytest
 from jax.flatten_util import ravel_pytree
 from scipy.special import expit, softmax
 
+from mono_jax import InputError
 from mono_jax.data.process import sample_exposures
 from mono_jax.models.catalog import basis_models
 from mono_jax.nn import knots
@@ -71,6 +72,12 @@ def mlp(params, h, activation=np.tanh):
 def test_parameter_counts_are_the_papers(network, columns, count):
     leaves = jax.tree.leaves(shapes(network, inputs(columns=columns)))
     assert sum(leaf.size for leaf in leaves) == count
+
+
+@pytest.mark.parametrize("weight", [0.0, -1.0, np.nan])
+def test_weights_cannot_start_at_or_below_zero(weight):
+    with pytest.raises(InputError, match="initial_weight must be positive"):
+        shapes(MonotoneMLP(initial_weight=weight), np.ones((2, 1)))
 
 
 def test_scan_agrees_with_numpy():

@@ -9,6 +9,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from mono_jax.errors import require_positive
+
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "tanh": jnp.tanh,
     "sigmoid": jax.nn.sigmoid,
@@ -50,6 +52,8 @@ class MonotoneDense(nn.Module):
     @nn.compact
     def affine(self, fan_in: int) -> Affine:
         """The map itself, for callers that apply it at every step of a loop."""
+        if self.initial_weight is not None:
+            require_positive(self, "initial_weight")
         start = near(self.initial_weight or 1 / fan_in)
         theta = self.param("theta", start, (self.features, fan_in))
         bias = self.param("bias", _uniform(-(fan_in**-0.5), fan_in**-0.5), (self.features, 1))
