@@ -1,6 +1,6 @@
 """The whole paper: E1–E11 and S1c, in one report with a verdict on each of C1–C8.
 
-    python launch.py --config=configs/paper.py          # a few hours on two cores; it resumes
+    python launch.py --config=configs/paper.py          # about two hours on two cores; it resumes
     python launch.py --config=configs/paper.py --config.experiments=e2,e6
     python launch.py --config=configs/paper.py:quick    # under two minutes: E2, E4 and E6 alone
 
