@@ -75,7 +75,7 @@ class Recovery:
         convex = {a: recency.pop(a) for a in CONVEX if a in recency}
         concave = "Under tanh and sigmoid, g₁'s RMSE is below 0.1."
         return [
-            every("Each decay is within 0.01 of the truth.", self.misses, lambda e: abs(e) <= 0.01),
+            every("Each mean decay is off by 0.01 at most.", self.misses, lambda e: abs(e) <= 0.01),
             every("g₂'s correlation is 0.95 or more.", peaks, lambda r: r >= 0.95, ".3f"),
             every(concave, recency, lambda e: e < 0.1, ".3f"),
             every("Under softplus and ReLU it is not.", convex, lambda e: e >= 0.1, ".3f"),
