@@ -3,7 +3,7 @@
     python launch.py --config=configs/e7.py          # under ten minutes on two cores
     python launch.py --config=configs/e7.py:quick    # under two minutes
 
-Expect no violation, and AUC to vary by about 0.035 on regime A and hardly at all on B and D.
+Expect no violation, and AUC to vary by about 0.026 on regime A and hardly at all on B and D.
 Each design is compiled apart, so `:quick` keeps twelve, the paper's best and worst among them.
 """
 
